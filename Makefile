@@ -1,0 +1,37 @@
+PYTHON ?= python3
+BIN := .venv/bin
+READY := .venv/.installed
+
+.PHONY: demo test lint bench manifests lock
+
+demo: $(READY)  ## Start a local cluster and Temporal, and show kubetempo at work
+	@exec $(BIN)/kubetempo demo $(ARGS)
+
+test: $(READY)  ## Run the tests against real servers on loopback
+	@exec $(BIN)/pytest $(ARGS)
+
+lint: $(READY)  ## Check style, types, import direction and the generated manifests
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	$(BIN)/kubetempo manifests | diff -u deploy/manifests/crds.yaml -
+	$(BIN)/kubetempo manifests --rbac | diff -u deploy/manifests/rbac.yaml -
+
+bench: $(READY)  ## Measure kubetempo against the bare API server and Temporal
+	@exec $(BIN)/python -m benchmarks $(ARGS)
+
+manifests: $(READY)  ## Regenerate deploy/manifests
+	$(BIN)/kubetempo manifests > deploy/manifests/crds.yaml
+	$(BIN)/kubetempo manifests --rbac > deploy/manifests/rbac.yaml
+
+lock: $(READY)  ## Pin the dependencies again
+	$(BIN)/uv pip compile pyproject.toml --extra dev --universal --python-version 3.11 \
+		--no-header --no-annotate --quiet --output-file requirements.lock
+
+$(READY): pyproject.toml requirements.lock
+	@$(PYTHON) -c 'import sys; sys.exit("kubetempo needs Python 3.11 or later: make PYTHON=python3.11" if sys.version_info < (3, 11) else 0)'
+	@echo "Installing the Python packages into .venv (about a minute)"
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --disable-pip-version-check --requirement requirements.lock --editable .
+	@touch $@
