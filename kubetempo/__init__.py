@@ -1,0 +1,1 @@
+"""What every part shares: API models, pure rules, the Kubernetes client, the workflow contract."""

@@ -1,0 +1,86 @@
+"""What the custom resources have in common."""
+
+from typing import Any, ClassVar, NamedTuple
+
+from pydantic import BaseModel, ConfigDict, Field
+from pydantic.alias_generators import to_camel
+
+from kubetempo.api.objects import Kind, Object
+
+
+class Model(BaseModel):
+    model_config = ConfigDict(
+        alias_generator=to_camel,
+        validate_by_name=True,
+        frozen=True,
+        use_attribute_docstrings=True,
+    )
+
+    def to_object(self) -> Object:
+        return self.model_dump(mode="json", by_alias=True, exclude_none=True)
+
+
+def rule(expression: str, message: str) -> dict[str, Any]:
+    """Schema keywords for a CEL rule that the API server enforces."""
+    return {"x-kubernetes-validations": [{"rule": expression, "message": message}]}
+
+
+class Column(NamedTuple):
+    """A column of `kubectl get`. A wide one shows only with `-o wide`."""
+
+    name: str
+    path: str
+    type: str = "string"
+    wide: bool = False
+
+
+AGE = Column("Age", ".metadata.creationTimestamp", "date")
+
+
+class Metadata(Model):
+    name: str
+    namespace: str = ""
+    uid: str = ""
+    resource_version: str = ""
+    generation: int = 0
+    creation_timestamp: str = ""
+    deletion_timestamp: str | None = None
+    annotations: dict[str, str] = Field(default_factory=dict)
+    finalizers: tuple[str, ...] = ()
+
+
+class Condition(Model):
+    """One aspect of an object's state."""
+
+    type: str
+    status: str
+    """True, False or Unknown."""
+    reason: str
+    """The cause in one CamelCase word."""
+    message: str
+    """The cause and the fix, for people."""
+    last_transition_time: str = Field(json_schema_extra={"format": "date-time"})
+    """When `status` last changed."""
+    observed_generation: int | None = Field(default=None, json_schema_extra={"format": "int64"})
+
+
+class CustomResource(Model):
+    KIND: ClassVar[Kind]
+    PLURAL: ClassVar[str]
+    COLUMNS: ClassVar[tuple[Column, ...]] = ()
+
+    metadata: Metadata
+
+    def __str__(self) -> str:
+        return f"{self.KIND.kind} {self.metadata.namespace}/{self.metadata.name}"
+
+    def has_flag(self, annotation: str) -> bool:
+        return self.metadata.annotations.get(annotation) == "true"
+
+    def reference(self) -> Object:
+        return {
+            "apiVersion": self.KIND.api_version,
+            "kind": self.KIND.kind,
+            "name": self.metadata.name,
+            "uid": self.metadata.uid,
+        }

@@ -1,0 +1,76 @@
+"""The configuration file."""
+
+import os
+from datetime import timedelta
+from pathlib import Path
+from typing import Annotated
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+from pydantic.alias_generators import to_camel
+
+from kubetempo.problems import Problem, describe_invalid
+from kubetempo.rules.documents import load_yaml
+from kubetempo.rules.durations import parse_duration
+
+ENVIRONMENT_VARIABLES = ("KUBETEMPO_CONFIG", "UNI_REPLICATOR_CONFIG")
+SEARCH_PATH = ("config.yaml", "etc/config.yaml", "/etc/uni-replicator/config.yaml")
+
+Duration = Annotated[timedelta, BeforeValidator(lambda value: parse_duration(str(value)))]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(alias_generator=to_camel, extra="forbid", frozen=True)
+
+
+class Egress(Section):
+    """What a kubeconfig from a Secret may make the controller do."""
+
+    allowed_hosts: tuple[str, ...] = ("*",)
+    allow_loopback: bool = Field(
+        default_factory=lambda: "KUBERNETES_SERVICE_HOST" not in os.environ
+    )
+    exec_commands: tuple[str, ...] = ()
+    exec_env: tuple[str, ...] = ()
+
+
+class Cleaning(Section):
+    """Globs of label and annotation keys that adjust what a copy loses."""
+
+    drop: tuple[str, ...] = ()
+    keep: tuple[str, ...] = ()
+
+
+class Resources(Section):
+    api_version: str
+    resources: tuple[str, ...] = Field(min_length=1)
+    """Plural names, as `kubectl api-resources` lists them."""
+
+
+class Config(Section):
+    sync_resources: tuple[Resources, ...] = ()
+    """What syncs may use besides ConfigMaps, Secrets and SinkerContainers. It shapes the RBAC."""
+    trusted_namespaces: tuple[str, ...] = ()
+    egress: Egress = Field(default_factory=Egress)
+    cleaning: Cleaning = Cleaning()
+    watch_timeout: Duration = Field(default=timedelta(seconds=30), ge=timedelta(seconds=1))
+
+
+def find_config(explicit: Path | None) -> Path | None:
+    """A path that was named is final, whether it exists or not; otherwise the first that does."""
+    named = explicit or next(filter(None, map(os.environ.get, ENVIRONMENT_VARIABLES)), None)
+    found = named or next((path for path in SEARCH_PATH if Path(path).exists()), None)
+    return Path(found).absolute() if found else None
+
+
+def load_config(path: Path | None) -> Config:
+    if path is None:
+        return Config()
+    try:
+        return Config.model_validate(load_yaml(path.read_bytes()) or {})
+    except OSError as error:
+        cause = str(error.strerror)
+    except ValidationError as error:
+        cause = describe_invalid(error)
+    except ValueError as error:
+        cause = str(error)
+    raise Problem("InvalidConfiguration", f"configuration file {path}: {cause}")

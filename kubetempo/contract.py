@@ -1,0 +1,162 @@
+"""What watchers, workflows, activities and people say to each other through Temporal.
+
+Messages carry names, counts and resourceVersions, never an object's content. They are stored in
+histories, so a new field needs a default.
+"""
+
+import hashlib
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from datetime import datetime
+from enum import StrEnum
+
+from kubetempo.problems import Blocked, Problem
+
+TASK_QUEUE = "kubetempo"
+MAX_HINTS = 64
+_MAX_ID_BYTES = 255  # Temporal's SQL schemas hold no more
+
+# "SUBJECT@VERSION": something that a workflow depends on, and the state that it is now in.
+Hint = str
+
+
+def hint(subject: str, version: str) -> Hint:
+    return f"{subject}@{version}"
+
+
+def subjects(hints: Iterable[Hint]) -> set[str]:
+    return {entry.partition("@")[0] for entry in hints}
+
+
+@dataclass(frozen=True)
+class Key:
+    """The object that one workflow looks after."""
+
+    feature: str
+    """The workflow's type, and the first part of its id."""
+    namespace: str
+    name: str
+    resource: str = ""
+    """PLURAL[.GROUP], for a feature that serves many kinds."""
+
+    @property
+    def workflow_id(self) -> str:
+        whole = "/".join(filter(None, (self.feature, self.resource, self.namespace, self.name)))
+        encoded = whole.encode()
+        if len(encoded) <= _MAX_ID_BYTES:
+            return whole
+        suffix = "~" + hashlib.sha256(encoded).hexdigest()[:16]
+        return encoded[: _MAX_ID_BYTES - len(suffix)].decode(errors="ignore") + suffix
+
+
+@dataclass
+class Changes:
+    """What has happened since a workflow last looked."""
+
+    hints: set[Hint] = field(default_factory=set)
+    everything: bool = False
+
+    def __bool__(self) -> bool:
+        return self.everything or bool(self.hints)
+
+    def add(self, hints: Iterable[Hint] | None) -> None:
+        """Note some changes; `None` means that anything may have changed."""
+        if hints is None:
+            self.everything = True
+        else:
+            self.hints.update(hints)
+
+    def take(self) -> list[Hint] | None:
+        """Hand over the changes in the form that `add` accepts, and forget them."""
+        overflow = self.everything or len(self.hints) > MAX_HINTS
+        taken = None if overflow else sorted(self.hints)
+        self.hints, self.everything = set(), False
+        return taken
+
+
+class State(StrEnum):
+    READY = "Ready"
+    BLOCKED = "Blocked"  # waits for a change that a watch will report
+    FAILING = "Failing"  # is retried with backoff
+    SUSPENDED = "Suspended"
+    DELETING = "Deleting"  # waits for the garbage collector, and is checked again with backoff
+    GONE = "Gone"  # the object is deleted and cleaned up, so the workflow ends
+
+
+@dataclass
+class Outcome:
+    """The result of one pass."""
+
+    state: State
+    reason: str
+    message: str
+    counts: dict[str, int] = field(default_factory=dict)
+    """How many copies were created, updated, unchanged, deleted or refused."""
+    fields: list[str] = field(default_factory=list)
+    """The names of the fields that were changed."""
+    seen: list[Hint] = field(default_factory=list)
+    """The versions that this pass read or wrote. A hint at one of them is an echo."""
+    memo: str = ""
+    """Names what the worker remembers of this pass. The next pass may build on that."""
+
+    @classmethod
+    def of(cls, problem: Problem) -> "Outcome":
+        state = State.BLOCKED if isinstance(problem, Blocked) else State.FAILING
+        return cls(state, problem.reason, problem.message)
+
+    @property
+    def wrote(self) -> bool:
+        return bool(self.counts.keys() - {"unchanged", "refused"})
+
+    @property
+    def failed(self) -> bool:
+        return self.state in (State.BLOCKED, State.FAILING)
+
+
+@dataclass
+class PassRequest:
+    """The input of every activity."""
+
+    key: Key
+    hints: list[Hint] | None = None
+    """All that has changed since the previous pass. `None` asks for a full pass."""
+    previous: Outcome | None = None
+
+
+@dataclass
+class Pass:
+    """One line of a workflow's audit trail."""
+
+    time: datetime
+    trigger: str
+    state: State
+    reason: str
+    message: str
+    counts: dict[str, int] = field(default_factory=dict)
+    fields: list[str] = field(default_factory=list)
+    repeats: int = 1
+    """How many passes in a row ended in this same failure."""
+
+
+@dataclass
+class Status:
+    """The answer to the `status` query."""
+
+    last: Pass | None = None
+    """The latest pass, and so the current state."""
+    passes: list[Pass] = field(default_factory=list)
+    """The last 50 passes that changed something or failed, oldest first."""
+    total: int = 0
+    """How many passes there have been."""
+
+
+@dataclass
+class Start:
+    """A workflow's input. Watchers give the key; the rest comes from continue-as-new."""
+
+    key: Key
+    status: Status = field(default_factory=Status)
+    outcome: Outcome | None = None
+    pending: list[Hint] | None = None
+    resync: bool = False
+    failures: int = 0

@@ -1,0 +1,1 @@
+"""Pure functions: everything that can be decided without asking a server."""

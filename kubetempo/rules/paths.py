@@ -1,0 +1,177 @@
+"""Paths into objects: JSONPath to read a value, dotted keys to place one.
+
+Paths are split into steps here, because jsonpath-ng's grammar trips over everyday keys (`where`,
+`é`, `007`) and reads `[0]` of a string. It evaluates the filters, slices and unions.
+"""
+
+import json
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from enum import Enum
+from functools import lru_cache
+from itertools import takewhile
+from typing import Any
+
+from jsonpath_ng import JSONPath
+from jsonpath_ng.exceptions import JSONPathError
+from jsonpath_ng.ext.parser import parse
+
+MAX_LENGTH = 1024
+MAX_STEPS = 64
+
+Keys = tuple[str, ...]
+
+_QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
+_NAME = r"(?:[^\s.\[\]{}*'\"\\$@?,()`|]|\\\.)++"
+_STEP = re.compile(
+    rf"""(?P<descend>\.(?=\.))
+       | \.(?P<name>{_NAME})
+       | \.?\[\s*(?P<quoted>{_QUOTED})\s*\]
+       | \.?\[\s*(?P<index>-?[0-9]{{1,9}})\s*\]
+       | (?P<all>\.\*|\.?\[\s*\*\s*\])
+       | \.?(?P<selector>\[(?:{_QUOTED}|\[(?:{_QUOTED}|[^\[\]'"])*+\]|[^\[\]'"])++\])""",
+    re.VERBOSE,
+)
+# Regular expressions and searches inside a filter have no bound on their cost.
+_UNSUPPORTED = re.compile(r"=~|`|\$|\.\.|\*|\+|.\[\s*\?")
+_KEY = re.compile(rf"\.(?P<name>[^.\[\]]++)|\.?\[\s*(?P<quoted>{_QUOTED})\s*\]")
+
+
+class _Many(Enum):
+    CHILDREN = "*"
+    DESCENDANTS = ".."
+
+
+_Step = str | int | _Many | JSONPath
+
+
+@dataclass(frozen=True)
+class SourcePath:
+    steps: tuple[_Step, ...]
+
+    @property
+    def keys(self) -> Keys:
+        """The leading steps that are plain keys. All that the path reads lies below them."""
+        return tuple(map(str, takewhile(lambda step: isinstance(step, str), self.steps)))
+
+    @property
+    def is_plain(self) -> bool:
+        return len(self.keys) == len(self.steps)
+
+    def find(self, root: Any) -> list[Any]:
+        values = [root]
+        for step in self.steps:
+            found = [match for value in values for match in _follow(step, value)]
+            values = _without_repeats(found)
+        return values
+
+
+@lru_cache(maxsize=4096)
+def source_path(text: str) -> SourcePath:
+    """Parse a JSONPath whose `$.` is implied. An empty one selects the whole object."""
+    rest = text.strip()
+    rest = rest[1:] if rest[:2] in ("$", "$.", "$[") else "." + rest if rest else ""
+    steps = tuple(map(_step, _split(_STEP, rest, "a JSONPath such as data.key or spec.items[0]")))
+    if steps.count(_Many.DESCENDANTS) > 1:
+        raise ValueError("it may use '..' only once")
+    return SourcePath(steps)
+
+
+@lru_cache(maxsize=4096)
+def destination_path(text: str) -> Keys:
+    """Parse dotted keys. A key that holds a dot goes in brackets: `data['tls.crt']`."""
+    expected = "dotted keys such as data.key or data['tls.crt'], with no array index"
+    matches = _split(_KEY, "." + text.strip(), expected)
+    return tuple(match["name"] or _unquote(match["quoted"]) for match in matches)
+
+
+def format_keys(keys: Keys) -> str:
+    """The inverse of `destination_path`."""
+    parts = (f".{key}" if re.fullmatch(r"[\w-]+", key) else f"[{_quote(key)}]" for key in keys)
+    return "".join(parts).removeprefix(".")
+
+
+def _split(pattern: re.Pattern[str], text: str, expected: str) -> list[re.Match[str]]:
+    if len(text) > MAX_LENGTH:
+        raise ValueError(f"it is longer than {MAX_LENGTH} characters")
+    matches, position = [], 0
+    while position < len(text):
+        if not (match := pattern.match(text, position)):
+            raise ValueError(f"expected {expected}; cannot read {text[position:].lstrip('.')!r}")
+        matches.append(match)
+        position = match.end()
+    if len(matches) > MAX_STEPS:
+        raise ValueError(f"it has more than {MAX_STEPS} steps")
+    return matches
+
+
+def _step(match: re.Match[str]) -> _Step:
+    match match.lastgroup:
+        case "descend":
+            return _Many.DESCENDANTS
+        case "all":
+            return _Many.CHILDREN
+        case "name":
+            return match["name"].replace("\\.", ".")
+        case "quoted":
+            return _unquote(match["quoted"])
+        case "index":
+            return int(match["index"])
+    selector = match["selector"]
+    if unsupported := _UNSUPPORTED.search(re.sub(_QUOTED, "''", selector)):
+        raise ValueError(f"{unsupported[0]!r} is not supported inside brackets")
+    try:
+        return parse("$" + selector)
+    except (JSONPathError, RecursionError):
+        raise ValueError(f"{selector} is not a filter, a slice or a list of keys") from None
+
+
+def _quote(key: str) -> str:
+    return "'" + json.dumps(key, ensure_ascii=False)[1:-1].replace("'", "\\'") + "'"
+
+
+def _unquote(quoted: str) -> str:
+    as_json = {"\\'": "'", '"': '\\"'}
+    inner = re.sub(r'\\.|"', lambda match: as_json.get(match[0], match[0]), quoted[1:-1])
+    try:
+        return str(json.loads(f'"{inner}"').encode().decode())  # encode() refuses a lone surrogate
+    except ValueError:
+        raise ValueError(f"{quoted!r} has an invalid escape") from None
+
+
+def _follow(step: _Step, value: Any) -> list[Any]:
+    match step, value:
+        case str(), dict() if step in value:
+            return [value[step]]
+        case int(), list() if -len(value) <= step < len(value):
+            return [value[step]]
+        case _Many.CHILDREN, _:
+            return _children(value)
+        case _Many.DESCENDANTS, _:
+            return list(_descendants(value))
+        case JSONPath(), dict() | list():
+            return [match.value for match in step.find(value)]
+    return []
+
+
+def _children(value: Any) -> list[Any]:
+    if isinstance(value, dict):
+        return list(value.values())
+    return value if isinstance(value, list) else []
+
+
+def _descendants(value: Any) -> Iterator[Any]:
+    pending = [value]
+    while pending:
+        yield (current := pending.pop())
+        pending.extend(reversed(_children(current)))
+
+
+def _without_repeats(values: list[Any]) -> list[Any]:
+    """Keep each container once, so that `[0,0][0,0]...` cannot multiply the work."""
+    unique = {
+        id(value) if isinstance(value, dict | list) else -position: value
+        for position, value in enumerate(values)
+    }
+    return list(unique.values())
