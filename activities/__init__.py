@@ -1,0 +1,1 @@
+"""Acting: every read that decides something, and every write."""

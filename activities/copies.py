@@ -1,0 +1,98 @@
+"""The one path that writes and removes a copy.
+
+Callers decide whose an object is from a version that they have read. Every request here is
+conditional on that version, so a decision that has gone stale ends in a `Conflict`, not in damage.
+"""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, field
+from typing import Literal
+
+from kubetempo.api.objects import CONFIG_MAP, SECRET, Object, is_terminating, uid_of, version_of
+from kubetempo.kube.client import Place, Propagation
+from kubetempo.kube.failures import ApiError
+from kubetempo.problems import Blocked, Problem
+from kubetempo.rules.cleaning import as_manifest
+from kubetempo.rules.fields import changed_names, pending_changes
+
+# Apply has no create-only flag. But it ignores a resourceVersion when the object is absent, and
+# no object has this one.
+_ONLY_IF_ABSENT = {"resourceVersion": "1"}
+_REPLACEABLE = (CONFIG_MAP, SECRET)  # deleting any other kind may have effects of its own
+
+Action = Literal["created", "updated", "replaced", "unchanged"]
+
+
+@dataclass(frozen=True)
+class Written:
+    obj: Object
+    action: Action
+    fields: list[str] = field(default_factory=list)
+
+
+async def write(
+    place: Place,
+    content: Object,
+    live: Object | None,
+    manager: str,
+    *,
+    ours: bool,
+    before_create: Callable[[], Awaitable[None]] | None = None,
+) -> Written:
+    """Make `place` hold `content`, given that it holds `live`.
+
+    An immutable copy is replaced if it is `ours`, that is, made by the caller and not adopted.
+    """
+    desired = as_manifest(content, place.resource.kind, place.namespace, place.name)
+    if live is not None:
+        if is_terminating(live):
+            raise still_terminating(place, live)
+        try:
+            return await _update(place, desired, live, manager)
+        except ApiError as error:
+            if not error.immutable:
+                raise
+            if not ours or place.resource.kind not in _REPLACEABLE:
+                fix = "delete it, and it will be created anew"
+                raise Problem("Immutable", f"{error.message}; {fix}") from None
+        if lingering := await remove(place, live):
+            raise still_terminating(place, lingering)
+    if before_create:
+        await before_create()
+    created = await place.apply(_conditional(desired, _ONLY_IF_ABSENT), manager)
+    return Written(created, "created" if live is None else "replaced")
+
+
+async def remove(
+    place: Place, live: Object, propagation: Propagation = "Background"
+) -> Object | None:
+    """Delete a copy. Returns it for as long as finalizers keep it."""
+    return live if is_terminating(live) else await place.delete(live, propagation)
+
+
+async def unmark(place: Place, live: Object, metadata: Object) -> Object:
+    """Let go of a copy but leave it in place. `metadata` is a merge patch that drops the marks."""
+    return await place.merge(_conditional({"metadata": metadata}, _only_if(live)))
+
+
+def still_terminating(place: Place, live: Object) -> Blocked:
+    finalizers = ", ".join(live["metadata"].get("finalizers", ()))
+    waiting = f", and waits for its finalizers: {finalizers}" if finalizers else ""
+    return Blocked("TargetTerminating", f"{place} is being deleted{waiting}")
+
+
+async def _update(place: Place, desired: Object, live: Object, manager: str) -> Written:
+    if not pending_changes(desired, live, manager):
+        return Written(live, "unchanged")
+    updated = await place.apply(_conditional(desired, _only_if(live)), manager)
+    if version_of(updated) == version_of(live):
+        return Written(updated, "unchanged")
+    return Written(updated, "updated", changed_names(live, updated))
+
+
+def _only_if(live: Object) -> Object:
+    return {"uid": uid_of(live), "resourceVersion": version_of(live)}
+
+
+def _conditional(body: Object, preconditions: Object) -> Object:
+    return body | {"metadata": body["metadata"] | preconditions}

@@ -1,0 +1,149 @@
+"""One pass's view of a sync: what it reads, what it records, and the versions that it has seen."""
+
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+import orjson
+
+from activities.events import announce
+from kubetempo.api import marks
+from kubetempo.api.objects import Object, tombstone, version_of
+from kubetempo.api.resourcesync import Origin, ResourceSync, ResourceSyncStatus, Role, TargetRecord
+from kubetempo.context import Context
+from kubetempo.contract import Hint, Key, Outcome, hint
+from kubetempo.kube import ends
+from kubetempo.kube.client import Place
+from kubetempo.rules.conditions import sync_conditions
+from kubetempo.rules.grants import check_kind
+
+
+@dataclass(frozen=True)
+class Memo:
+    """What a successful pass knew. It spares the next one all reads but the sync and the source."""
+
+    sync_version: str
+    places: dict[Role, Place]
+    target: bytes
+
+    @property
+    def size(self) -> int:
+        return len(self.target) + 2048
+
+
+class SyncView:
+    sync: ResourceSync
+    status: ResourceSyncStatus
+    """The status as it will next be saved."""
+
+    def __init__(self, context: Context, key: Key, memo: Memo | None) -> None:
+        self.context = context
+        self.counts: dict[str, int] = {}
+        self.fields: list[str] = []
+        self._key = key
+        self._memo = memo
+        self._seen: dict[Hint, None] = {}
+        self._places: dict[Role, Place] = {}
+        self._target: Object | None = None
+
+    @property
+    def seen(self) -> list[Hint]:
+        return list(self._seen)
+
+    def memo(self) -> Memo:
+        # bytes(): orjson's buffer is larger than what it holds.
+        target = bytes(memoryview(orjson.dumps(self._target)))
+        return Memo(self.sync.metadata.resource_version, self._places, target)
+
+    def start_over(self) -> None:
+        self._memo, self._places = None, {}
+
+    async def load(self) -> bool:
+        """Read the sync. Returns whether it exists."""
+        key = self._key
+        self._place = await self.context.home.place(ResourceSync.KIND, key.namespace, key.name)
+        if (found := await self._place.get()) is None:
+            return False
+        self._take(found)
+        if self._memo and self._memo.sync_version != version_of(found):
+            self._memo = None
+        self.status = self.sync.observed
+        return True
+
+    async def locate(self, role: Role) -> Place:
+        self._places[role] = self._memo.places[role] if self._memo else await self._resolve(role)
+        return self._places[role]
+
+    def check_rights(self, role: Role) -> None:
+        """In another cluster the kubeconfig's rights govern. In this one ours are lent."""
+        if self.sync.end(role).cluster is None:
+            resource, config = self._places[role].resource, self.context.config
+            check_kind(self._key.namespace, resource.kind, resource.namespaced, config)
+
+    async def read(self, role: Role) -> Object | None:
+        remembered = self._memo if role == "target" else None
+        found = orjson.loads(remembered.target) if remembered else await self._places[role].get()
+        if found:
+            self.saw(role, found)
+        return found
+
+    def saw(self, role: Role, obj: Object) -> None:
+        self.expect(role, version_of(obj))
+        if role == "target":
+            self._target = obj
+
+    def expect(self, subject: str, version: str) -> None:
+        """Note a version whose watch event is no news."""
+        self._seen[hint(subject, version)] = None
+
+    def note_target(self, uid: str | None, origin: Origin | None) -> None:
+        self.status = self.status.model_copy(
+            update={"target": TargetRecord(uid=uid, origin=origin)}
+        )
+
+    async def save(self) -> None:
+        """Write the status if it has changed, and only then make sure of the finalizer."""
+        if not self.sync.has_finalizer and self.status.target is None:
+            self.note_target(None, None)
+        if self.status != self.sync.observed:
+            status = self.status.model_dump(mode="json", by_alias=True)  # nulls clear fields
+            await self._patch({"status": status}, {}, "status")
+        if not self.sync.has_finalizer and not self.sync.metadata.deletion_timestamp:
+            finalizers = [*self.sync.metadata.finalizers, marks.SYNC_FINALIZER]
+            await self._patch({}, {"finalizers": finalizers})
+
+    async def report(self, outcome: Outcome) -> None:
+        before, metadata = self.sync.observed.conditions or (), self.sync.metadata
+        conditions = sync_conditions(before, outcome, metadata.generation, datetime.now(UTC))
+        update = {"conditions": conditions, "observed_generation": metadata.generation}
+        self.status = self.status.model_copy(update=update)
+        await self.save()
+        if {c.reason for c in conditions} != {c.reason for c in before}:
+            await announce(self.context.home, metadata.namespace, self.sync.reference(), outcome)
+
+    async def let_go(self) -> None:
+        finalizers = [
+            name for name in self.sync.metadata.finalizers if name != marks.SYNC_FINALIZER
+        ]
+        await self._patch({}, {"finalizers": finalizers})
+        self.expect("sync", tombstone(self.sync.metadata.uid))
+
+    async def _resolve(self, role: Role) -> Place:
+        context, end = self.context, self.sync.end(role)
+        client, namespace = context.home, self.sync.metadata.namespace
+        if end.cluster:
+            scope = ends.kubeconfig_secret(context.home, self.sync, end.cluster)
+            secret = await (await client.place(scope.kind, scope.namespace, scope.name)).get()
+            if secret:
+                self.expect(f"{role} kubeconfig", version_of(secret))
+            client, namespace = ends.connect(
+                self.sync, end.cluster, secret, context.remotes, context.config
+            )
+        return await client.place(end.resource_ref.type, namespace, end.resource_ref.name)
+
+    async def _patch(self, content: Object, metadata: Object, subresource: str = "") -> None:
+        metadata |= {"resourceVersion": self.sync.metadata.resource_version}
+        self._take(await self._place.merge(content | {"metadata": metadata}, subresource))
+
+    def _take(self, obj: Object) -> None:
+        self.sync = ResourceSync.model_validate(obj)
+        self.expect("sync", version_of(obj))

@@ -1,0 +1,1 @@
+"""Which workflow a change concerns. Watchers signal; they never write to a cluster."""

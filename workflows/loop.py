@@ -1,0 +1,172 @@
+"""The loop that every workflow runs: wait for a reason, make one pass, note the outcome.
+
+Open runs replay this code. A change to the order of its commands needs `workflow.patched`.
+"""
+
+from contextlib import suppress
+from datetime import timedelta
+
+from temporalio import workflow
+from temporalio.common import RetryPolicy
+from temporalio.exceptions import FailureError, is_cancelled_exception
+
+from kubetempo.contract import (
+    Changes,
+    Hint,
+    Outcome,
+    Pass,
+    PassRequest,
+    Start,
+    State,
+    Status,
+    subjects,
+)
+
+KEPT_PASSES = 50
+MAX_HISTORY_EVENTS = 600
+LONGEST_BACKOFF_SECONDS = 60
+ONCE = RetryPolicy(
+    maximum_attempts=1
+)  # retries wait on the loop's timer, which a change cuts short
+_RETRIED = (State.FAILING, State.DELETING)
+
+
+class Loop:
+    def __init__(self, start: Start) -> None:
+        self._key = start.key
+        self._status = start.status
+        self._outcome = start.outcome
+        self._failures = start.failures
+        self._resync = start.resync
+        self._changes = Changes()
+        self._changes.add(start.pending)
+        self._begun = start.status.total
+
+    async def act(self, request: PassRequest, trigger: str) -> Outcome:
+        """Run the activities of one pass."""
+        raise NotImplementedError
+
+    @workflow.signal
+    def changed(self, hints: list[Hint] | None = None) -> None:
+        """From watchers: look again, at what the hints name or at everything."""
+        self._changes.add(hints)
+
+    @workflow.signal
+    def resync(self) -> None:
+        """From people: look again at everything, with no shortcut."""
+        self._resync = True
+
+    @workflow.update
+    async def resync_and_wait(self) -> Outcome:
+        """Resync, and return the outcome of a pass that began after the call."""
+        self._resync = True
+        begun = self._begun
+        await workflow.wait_condition(lambda: self._status.total > begun)
+        assert self._outcome
+        return self._outcome
+
+    @workflow.query
+    def status(self) -> Status:
+        return self._status
+
+    @workflow.query
+    def ping(self) -> None:
+        """Lets a watcher wait until its signals have been dealt with."""
+
+    async def loop(self) -> Outcome:
+        while True:
+            self._show_state()
+            if trigger := await self._next_trigger():
+                await self._make_pass(trigger)
+            # A waiting update has either its answer, or has asked for one more pass.
+            await workflow.wait_condition(lambda: workflow.all_handlers_finished() or self._resync)
+            if not workflow.all_handlers_finished():
+                continue
+            if self._outcome and self._outcome.state is State.GONE and not self._has_news():
+                return self._outcome
+            if self._history_is_long():
+                pending = self._changes.take()
+                workflow.continue_as_new(
+                    Start(
+                        self._key,
+                        self._status,
+                        self._outcome,
+                        pending,
+                        self._resync,
+                        self._failures,
+                    )
+                )
+
+    async def _next_trigger(self) -> str | None:
+        """Wait, and say what for. `None` is a call to roll the history over."""
+        backoff = min(2 ** min(self._failures - 1, 10), LONGEST_BACKOFF_SECONDS)
+        with suppress(TimeoutError):
+            if not self._has_news():
+                await workflow.wait_condition(
+                    lambda: self._has_news() or self._history_is_long(),
+                    timeout=timedelta(seconds=backoff) if self._failures else None,
+                    timeout_summary=f"Retry after {self._outcome and self._outcome.reason}",
+                )
+            if not self._has_news():
+                return None
+            self._changes.hints -= self._echoes()
+            return self._describe_news()
+        self._changes.add(None)
+        return "retry"
+
+    async def _make_pass(self, trigger: str) -> None:
+        # Cleared before the pass, so that whatever arrives during it causes another.
+        hints = self._changes.take()
+        request = PassRequest(self._key, None if self._resync else hints, self._outcome)
+        self._resync = False
+        self._begun += 1
+        try:
+            outcome = await self.act(request, trigger)
+        except FailureError as error:
+            if is_cancelled_exception(error):
+                raise
+            outcome = Outcome(State.FAILING, "Interrupted", "the pass timed out or lost its worker")
+        self._failures = self._failures + 1 if outcome.state in _RETRIED else 0
+        self._record(trigger, outcome)
+
+    def _record(self, trigger: str, outcome: Outcome) -> None:
+        status = self._status
+        state, reason, message = outcome.state, outcome.reason, outcome.message
+        entry = Pass(
+            workflow.now(), trigger, state, reason, message, outcome.counts, outcome.fields
+        )
+        before = self._outcome
+        same_failure = before and before.failed and outcome.failed and before.message == message
+        if before and same_failure and not (outcome.wrote or before.wrote):
+            entry.repeats = status.passes.pop().repeats + 1
+        if outcome.wrote or outcome.failed or (before and before.state is not state):
+            status.passes = [*status.passes, entry][-KEPT_PASSES:]
+        status.last, status.total, self._outcome = entry, status.total + 1, outcome
+
+    def _echoes(self) -> set[Hint]:
+        return set(self._outcome.seen) if self._outcome else set()
+
+    def _has_news(self) -> bool:
+        return self._resync or self._changes.everything or not self._changes.hints <= self._echoes()
+
+    def _describe_news(self) -> str:
+        if self._resync:
+            return "resync"
+        if self._changes.everything:
+            return "full check" if self._status.total else "start"
+        names = sorted(subjects(self._changes.hints))
+        more = f" and {len(names) - 3} more" if len(names) > 3 else ""
+        return f"{', '.join(names[:3])}{more} changed"
+
+    def _history_is_long(self) -> bool:
+        info = workflow.info()
+        too_long = info.get_current_history_length() > MAX_HISTORY_EVENTS
+        return too_long or info.is_continue_as_new_suggested()
+
+    def _show_state(self) -> None:
+        if last := self._status.last:
+            # The UI renders Markdown. A message may quote a tenant, so it stays in a code block.
+            workflow.set_current_details(
+                f"**{last.state}** ({last.reason}) after pass {self._status.total}, "
+                f"at {last.time:%Y-%m-%d %H:%M:%S} UTC\n\n    {' '.join(last.message.split())}"
+            )
