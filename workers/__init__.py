@@ -1,0 +1,1 @@
+"""The programs: command line, process wiring, admin server and the local stack."""

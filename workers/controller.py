@@ -1,0 +1,120 @@
+"""Wires a process together: the watcher, the worker or both."""
+
+import asyncio
+import gc
+import hashlib
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, aclosing, asynccontextmanager
+from dataclasses import dataclass
+from datetime import timedelta
+from pathlib import Path
+
+import platformdirs
+import structlog
+from temporalio.client import Client as Temporal
+
+from activities.resourcesync import SyncActivities
+from kubetempo.config import Config
+from kubetempo.context import Context
+from kubetempo.echoes import Echoes
+from kubetempo.kube.client import Client
+from kubetempo.kube.home import HomeOptions, connect_home
+from kubetempo.kube.remote import Remotes
+from kubetempo.kube.syncs import Syncs
+from kubetempo.kube.transport import Request
+from kubetempo.kube.watches import Watches
+from kubetempo.problems import Problem
+from watchers.resourcesync import SyncWatcher
+from watchers.roster import keep_roster
+from watchers.signals import Signals
+from workers.admin import serve_admin
+from workers.lease import Lease
+from workers.local.temporal import local_temporal
+from workers.temporal import connect_temporal, new_worker, temporal_settings
+from workflows.resourcesync import ResourceSyncWorkflow
+
+log = structlog.get_logger(__name__)
+
+WORKFLOWS = (ResourceSyncWorkflow,)
+
+
+@dataclass
+class Controller:
+    config: Config
+    home_options: HomeOptions
+    temporal_address: str | None
+    admin_address: str
+    resync_period: timedelta
+    data_dir: Path | None
+    lease_namespace: str | None
+    watches: bool
+    works: bool
+    _ready: bool = False
+
+    async def run(self) -> None:
+        """Run until cancelled."""
+        async with AsyncExitStack() as stack:
+            await stack.enter_async_context(serve_admin(self.admin_address, lambda: self._ready))
+            home = await stack.enter_async_context(connect_home(self.home_options))
+            version = await home.transport.call(Request("reach the cluster", "GET", "/version"))
+            server = (await home.transport.access()).server
+            log.info("connected to Kubernetes", server=server, version=version.get("gitVersion"))
+            temporal = await stack.enter_async_context(self._temporal(server))
+            gc.freeze()  # what imports left behind never dies, so spare the collector the walk
+            if self.works:
+                await self._serve(home, temporal)
+            else:
+                self._ready = True  # a standby is as ready as it gets
+                lease = Lease(home, self.lease_namespace or home.namespace)
+                await lease.lead(lambda: self._serve(home, temporal))
+
+    async def _serve(self, home: Client, temporal: Temporal) -> None:
+        async with aclosing(Remotes(self.config.egress)) as remotes, asyncio.TaskGroup() as tasks:
+            # No await until all is wired: every listener must hear the first list.
+            watches = Watches(tasks, int(self.config.watch_timeout.total_seconds()))
+            context = Context(self.config, home, remotes, watches, Syncs(home, watches), Echoes())
+            if self.watches:
+                signals = Signals(temporal, context.echoes, tasks)
+                watcher = SyncWatcher(context, signals, tasks)
+                tasks.create_task(keep_roster(watcher, temporal, signals, self.resync_period))
+            try:
+                await (self._work(context, temporal) if self.works else asyncio.Future())
+            finally:
+                self._ready = False
+
+    async def _work(self, context: Context, temporal: Temporal) -> None:
+        worker = new_worker(temporal, WORKFLOWS, [SyncActivities(context).sync])
+        running = asyncio.create_task(worker.run())
+        self._ready = True
+        log.info("ready")
+        try:
+            await asyncio.shield(running)
+        except RuntimeError as error:
+            raise Problem("TemporalRefused", f"the worker cannot run: {error}") from None
+        except asyncio.CancelledError:
+            self._ready = False
+            # Passes that are under way may finish. If Temporal is gone, nothing can be told to it.
+            await asyncio.wait([asyncio.create_task(worker.shutdown())], timeout=10)
+            raise
+
+    @asynccontextmanager
+    async def _temporal(self, server: str) -> AsyncIterator[Temporal]:
+        settings = temporal_settings(self.temporal_address)
+        if settings.get("target_host"):
+            yield await connect_temporal(settings)
+            return
+        if not (self.watches and self.works):
+            raise Problem(
+                "InvalidConfiguration",
+                "a watcher and its workers need a Temporal to share. Pass --temporal-address or "
+                "set TEMPORAL_ADDRESS; `kubetempo run` needs neither",
+            )
+        # One database per cluster, since workflow ids name no cluster.
+        folder = hashlib.sha256(server.encode()).hexdigest()[:12]
+        data_dir = self.data_dir or platformdirs.user_data_path("kubetempo") / folder
+        async with local_temporal(data_dir, on_disk=True, usual_ports=True) as embedded:
+            log.info(
+                "started Temporal", address=embedded.address, ui=embedded.ui, data=str(data_dir)
+            )
+            async with embedded.process.supervised():
+                yield await connect_temporal({"target_host": embedded.address})
