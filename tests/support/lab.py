@@ -1,0 +1,56 @@
+"""A cluster and a Temporal on which a test starts, stops and breaks its own controllers."""
+
+from contextlib import AsyncExitStack
+
+from kubetempo.api.objects import name_of, namespace_of
+from kubetempo.kube.client import Selection
+from tests.support.cluster import kind, unique
+from tests.support.syncs import sync_maker
+from workers.local.controller import local_controller
+from workers.local.processes import free_port
+from workers.local.temporal import local_temporal
+from workers.temporal import connect_temporal
+
+CONTROLLER = "system:serviceaccount:kubetempo:kubetempo"
+
+
+class Lab:
+    def __init__(self, cluster, kubeconfig, folder, stack):
+        self.cluster = cluster
+        self.kubeconfig = kubeconfig
+        self.folder = folder
+        self.stack = stack
+        self._port = free_port()
+        self._temporal_stack = AsyncExitStack()
+        stack.push_async_callback(self.stop_temporal)
+
+    async def start_temporal(self):
+        """With an empty database, on the same port every time."""
+        started = local_temporal(self.folder / "temporal", port=self._port)
+        self.temporal_server = await self._temporal_stack.enter_async_context(started)
+        self.temporal = await connect_temporal({"target_host": self.temporal_server.address})
+        self.sync = sync_maker(self.temporal)
+
+    async def stop_temporal(self):
+        await self._temporal_stack.aclose()
+
+    async def start(
+        self, command="run", *arguments, settings=None, kubeconfig=None, embedded=False
+    ):
+        if not embedded:
+            arguments = (f"--temporal-address={self.temporal_server.address}", *arguments)
+        folder, kubeconfig = self.folder / unique(command), kubeconfig or self.kubeconfig
+        started = local_controller(folder, kubeconfig, settings or {}, command, *arguments)
+        controller = await self.stack.enter_async_context(started)
+        self.stack.callback(controller.process.popen.kill)  # sooner than a clean stop
+        return controller
+
+    async def clear(self):
+        """Leave nothing for the next test's controller to work on."""
+        admin = self.cluster.admin
+        syncs = Selection(admin, await admin.discovery.resolve(kind("ResourceSync")))
+        async for sync in syncs.items():
+            namespace, name = self.cluster.at(namespace_of(sync)), name_of(sync)
+            await namespace.patch("ResourceSync", name, metadata={"finalizers": None})
+            if "deletionTimestamp" not in sync["metadata"]:
+                await namespace.delete("ResourceSync", name)
