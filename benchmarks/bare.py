@@ -1,0 +1,68 @@
+"""The baseline for syncs, as a process: it watches sources and has a bare workflow write each.
+
+It reads nothing and checks nothing, so it shows what Temporal and the API server cost.
+"""
+
+import asyncio
+import sys
+from pathlib import Path
+
+from temporalio import activity
+
+from benchmarks.bare_workflow import BareWorkflow
+from benchmarks.bench import ROUND
+from kubetempo.api.objects import CONFIG_MAP, Object, labels_of, name_of
+from kubetempo.kube.client import Selection
+from kubetempo.kube.home import HomeOptions, connect_home
+from workers.lifetime import run_until_stopped
+from workers.temporal import connect_temporal, new_worker
+
+NAMESPACE = "bare"
+
+
+def payload(round_: str, size: int) -> Object:
+    return {"value": round_.ljust(size, "x")}
+
+
+async def serve(kubeconfig: Path, address: str) -> None:
+    temporal = await connect_temporal({"target_host": address})
+    async with connect_home(HomeOptions(kubeconfig)) as home, asyncio.TaskGroup() as tasks:
+
+        @activity.defn
+        async def apply(name: str, round_: str) -> None:
+            body = {
+                "apiVersion": "v1",
+                "kind": "ConfigMap",
+                "data": payload(round_, int(round_.split("-")[0])),
+            }
+            metadata = {"name": f"{name}-copy", "labels": {ROUND: round_}}
+            place = await home.place(CONFIG_MAP, NAMESPACE, f"{name}-copy")
+            await place.apply(body | {"metadata": metadata}, "bare")
+
+        in_flight = asyncio.Semaphore(16)
+
+        async def signal(name: str, round_: str) -> None:
+            async with in_flight:
+                await temporal.start_workflow(
+                    "bare",
+                    name,
+                    id=f"bare/{name}",
+                    task_queue="bare",
+                    start_signal="changed",
+                    start_signal_args=[round_],
+                )
+
+        resource = await home.discovery.resolve(CONFIG_MAP)
+        sources = Selection(home, resource, NAMESPACE, labels="source", metadata_only=True)
+        async with (
+            new_worker(temporal, [BareWorkflow], [apply], "bare"),
+            sources.watch("", 3600) as events,
+        ):
+            async for event in events:
+                if event["type"] in ("ADDED", "MODIFIED"):
+                    source = event["object"]
+                    tasks.create_task(signal(name_of(source), labels_of(source)[ROUND]))
+
+
+if __name__ == "__main__":
+    run_until_stopped(serve(Path(sys.argv[1]), sys.argv[2]))

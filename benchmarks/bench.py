@@ -1,0 +1,155 @@
+"""The stack that benchmarks run on, and the stopwatch."""
+
+import asyncio
+import statistics
+import tempfile
+import time
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
+from contextlib import AbstractAsyncContextManager, asynccontextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeVar
+
+from kubetempo.api.objects import CONFIG_MAP, NAMESPACE, Kind, Object, name_of, namespace_of
+from kubetempo.kube.client import Client, Selection
+from workers.local.audit import AuditLog
+from workers.local.cluster import LocalCluster, local_cluster
+from workers.local.controller import LocalController, install, local_controller
+from workers.local.temporal import local_temporal
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Row:
+    work: str
+    ours: str
+    bare: str = ""
+    ratio: str = ""
+
+
+@dataclass(frozen=True)
+class Bench:
+    folder: Path
+    cluster: LocalCluster
+    audit: AuditLog
+    kubeconfig: Path
+    temporal_address: str
+
+    @property
+    def admin(self) -> Client:
+        return self.cluster.admin
+
+    def controller(self) -> AbstractAsyncContextManager[LocalController]:
+        address = f"--temporal-address={self.temporal_address}"
+        return local_controller(self.folder / "controller", self.kubeconfig, {}, "run", address)
+
+    async def put(
+        self,
+        kind: Kind,
+        namespace: str,
+        name: str,
+        metadata: Object | None = None,
+        **content: object,
+    ) -> Object:
+        body = {"apiVersion": kind.api_version, "kind": kind.kind, **content}
+        place = await self.admin.place(kind, namespace, name)
+        return await place.apply(
+            body | {"metadata": {"name": name, **(metadata or {})}}, "benchmark"
+        )
+
+    async def namespaces(self, names: Iterable[str]) -> None:
+        await concurrently(lambda name: self.put(NAMESPACE, "", name), names)
+
+    @asynccontextmanager
+    async def observer(self) -> AsyncIterator["Observer"]:
+        resource = await self.admin.discovery.resolve(CONFIG_MAP)
+        selection = Selection(self.admin, resource, labels=ROUND, metadata_only=True)
+        version = [page async for page in selection.pages()][-1]["metadata"]["resourceVersion"]
+        async with selection.watch(version, 3600) as events:
+            yield Observer(events)
+
+
+ROUND = "round"
+"""The label that a benchmark changes along with the data, and looks for on the copies."""
+
+
+@dataclass(frozen=True)
+class Observer:
+    """Sees results from outside, through a watch."""
+
+    events: AsyncIterator[Object]
+
+    async def time(
+        self, change: Awaitable[object], round_: str, copies: Iterable[tuple[str, str]]
+    ) -> float:
+        """Seconds from the start of `change` until every copy bears the round's label."""
+        missing, started = set(copies), time.perf_counter()
+        changing = asyncio.ensure_future(change)
+        async with asyncio.timeout(600):
+            while missing:
+                obj = (await anext(self.events))["object"]
+                if obj["metadata"].get("labels", {}).get(ROUND) == round_:
+                    missing.discard((namespace_of(obj), name_of(obj)))
+        elapsed = time.perf_counter() - started
+        await changing
+        return elapsed
+
+
+@asynccontextmanager
+async def fresh_bench() -> AsyncIterator[Bench]:
+    with tempfile.TemporaryDirectory(prefix="kubetempo-bench-") as name:
+        folder = Path(name)
+        audit = AuditLog(folder / "audit.log")
+        async with (
+            local_temporal(folder / "temporal") as temporal,
+            local_cluster(folder / "cluster", audit.flags()) as cluster,
+        ):
+            yield Bench(folder, cluster, audit, await install(cluster, {}), temporal.address)
+
+
+async def concurrently(
+    work: Callable[[T], Awaitable[object]], items: Iterable[T], lanes: int = 16
+) -> None:
+    remaining = iter(items)
+
+    async def lane() -> None:
+        for item in remaining:
+            await work(item)
+
+    await asyncio.gather(*(lane() for _ in range(lanes)))
+
+
+async def until(condition: Callable[[], Awaitable[bool]]) -> None:
+    async with asyncio.timeout(900):
+        while not await condition():
+            await asyncio.sleep(0.2)
+
+
+async def quiet(controller: LocalController) -> None:
+    """Wait until the controller has nothing left to do."""
+    previous = -1.0
+
+    async def is_idle() -> bool:
+        nonlocal previous
+        before, previous = previous, await controller.metric("kubetempo_passes_total")
+        return before == previous and not await controller.metric("kubetempo_signal_backlog")
+
+    await until(is_idle)
+
+
+def compared(work: str, ours: list[float], bare: list[float]) -> Row:
+    return Row(
+        work,
+        spread(ours),
+        spread(bare),
+        f"{statistics.median(ours) / statistics.median(bare):.2f}x",
+    )
+
+
+def spread(seconds: list[float]) -> str:
+    """The median and the quartiles."""
+    low, median, high = statistics.quantiles(seconds, n=4, method="inclusive")
+    if median < 1:
+        return f"{median * 1000:.1f} ms ({low * 1000:.1f} to {high * 1000:.1f})"
+    return f"{median:.2f} s ({low:.2f} to {high:.2f})"
