@@ -5,6 +5,7 @@ import random
 from collections import Counter
 from contextlib import suppress
 from datetime import timedelta
+from itertools import count
 
 import structlog
 from temporalio.client import Client, WorkflowQueryFailedError
@@ -35,7 +36,8 @@ class Signals:
         self._deliveries: dict[Key, asyncio.Task[bool]] = {}
         self._unconfirmed: Counter[Key] = Counter()
         self._in_flight = asyncio.Semaphore(_MAX_IN_FLIGHT)
-        self._sweep: asyncio.Queue[Key] = asyncio.Queue()
+        self._sweep: asyncio.PriorityQueue[tuple[int, int, Key]] = asyncio.PriorityQueue()
+        self._arrivals = count()
         self._failing = False
         SIGNAL_BACKLOG.set_function(lambda: len(self._owed.keys() | self._deliveries))
         for _ in range(_SWEEP_LANES):
@@ -43,12 +45,11 @@ class Signals:
 
     def send(self, key: Key, hint: Hint | None, *, urgent: bool) -> None:
         """Tell a workflow to look again, and start it if need be. No hint means at everything."""
-        swept = not urgent and key not in self._owed
         self._owed.setdefault(key, Changes()).add(None if hint is None else [hint])
         if urgent:
             self._start_delivery(key)
-        elif swept:
-            self._sweep.put_nowait(key)
+        else:
+            self._sweep.put_nowait((-_recency(hint), next(self._arrivals), key))
 
     def owes(self, key: Key) -> bool:
         return key in self._owed or key in self._deliveries
@@ -65,7 +66,7 @@ class Signals:
     async def _run_sweep(self) -> None:
         """One workflow after another, so that Temporal has no backlog for a live change to join."""
         while True:
-            key = await self._sweep.get()
+            *_, key = await self._sweep.get()
             if key in self._owed:
                 delivery = self._start_delivery(key)
                 await asyncio.wait([delivery], timeout=_SWEEP_PATIENCE.total_seconds())
@@ -121,3 +122,9 @@ class Signals:
             handle = self._temporal.get_workflow_handle(key.workflow_id)
             await handle.query("ping", rpc_timeout=patience)
             del self._unconfirmed[key]
+
+
+def _recency(hint: Hint | None) -> int:
+    """Versions grow, so a sweep by them comes first to what changed while nobody watched."""
+    version = (hint or "").partition("@")[2]
+    return int(version) if version.isdecimal() and len(version) < 20 else 0

@@ -9,10 +9,18 @@ from typing import Any
 
 import structlog
 from temporalio.client import Client
-from temporalio.contrib.pydantic import pydantic_data_converter
+from temporalio.contrib.pydantic import PydanticPayloadConverter
+from temporalio.converter import DataConverter
 from temporalio.envconfig import ClientConfig, ClientConnectConfig
 from temporalio.runtime import LogForwardingConfig, LoggingConfig, Runtime, TelemetryConfig
-from temporalio.worker import Worker
+from temporalio.worker import (
+    FixedSizeSlotSupplier,
+    ResourceBasedSlotConfig,
+    ResourceBasedSlotSupplier,
+    ResourceBasedTunerConfig,
+    Worker,
+    WorkerTuner,
+)
 from temporalio.worker.workflow_sandbox import SandboxedWorkflowRunner, SandboxRestrictions
 
 from kubetempo.contract import TASK_QUEUE
@@ -21,7 +29,15 @@ from kubetempo.problems import Problem
 log = structlog.get_logger(__name__)
 
 _CACHED_WORKFLOWS = 20_000  # a miss replays a history, so hold one for every object
-_SLOTS = 2_000  # passes that wait on a dead cluster must leave room for all others
+
+# A few passes at a time keep each of them short. But passes that wait on a dead cluster must
+# not shut out the rest, so more are let in at a steady rate while there is CPU to spare.
+_PASS_SLOTS = ResourceBasedSlotConfig(
+    minimum_slots=32, maximum_slots=2_000, ramp_throttle=timedelta(milliseconds=20)
+)
+
+# The SDK makes a converter for every workflow, and each would build its pydantic schemas anew.
+_CONVERTER = DataConverter(payload_converter_class=cache(PydanticPayloadConverter))  # type: ignore[arg-type]
 
 
 def temporal_settings(address: str | None) -> ClientConnectConfig:
@@ -39,9 +55,7 @@ async def connect_temporal(settings: ClientConnectConfig) -> Client:
     """Connect, however long Temporal takes to come up."""
     while True:
         try:
-            return await Client.connect(
-                **settings, data_converter=pydantic_data_converter, runtime=_runtime()
-            )
+            return await Client.connect(**settings, data_converter=_CONVERTER, runtime=_runtime())
         except ValueError as error:
             raise Problem("InvalidConfiguration", f"Temporal's address: {error}") from None
         except RuntimeError as error:
@@ -64,8 +78,14 @@ def new_worker(
         activities=activities,
         workflow_runner=SandboxedWorkflowRunner(restrictions=shared),
         max_cached_workflows=_CACHED_WORKFLOWS,
-        max_concurrent_workflow_tasks=_SLOTS,
-        max_concurrent_local_activities=_SLOTS,
+        tuner=WorkerTuner.create_composite(
+            workflow_supplier=ResourceBasedSlotSupplier(
+                _PASS_SLOTS, ResourceBasedTunerConfig(target_memory_usage=1, target_cpu_usage=1)
+            ),
+            local_activity_supplier=FixedSizeSlotSupplier(2_000),
+            activity_supplier=FixedSizeSlotSupplier(100),
+            nexus_supplier=FixedSizeSlotSupplier(1),
+        ),
         sticky_queue_schedule_to_start_timeout=timedelta(seconds=3),
         graceful_shutdown_timeout=timedelta(seconds=5),
     )

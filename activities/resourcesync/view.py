@@ -1,5 +1,6 @@
 """One pass's view of a sync: what it reads, what it records, and the versions that it has seen."""
 
+import asyncio
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
@@ -13,6 +14,7 @@ from kubetempo.context import Context
 from kubetempo.contract import Hint, Key, Outcome, hint
 from kubetempo.kube import ends
 from kubetempo.kube.client import Place
+from kubetempo.problems import Problem
 from kubetempo.rules.conditions import sync_conditions
 from kubetempo.rules.grants import check_kind
 
@@ -43,6 +45,7 @@ class SyncView:
         self._memo = memo
         self._seen: dict[Hint, None] = {}
         self._places: dict[Role, Place] = {}
+        self._source: Object | None = None
         self._target: Object | None = None
 
     @property
@@ -58,13 +61,18 @@ class SyncView:
         self._memo, self._places = None, {}
 
     async def load(self) -> bool:
-        """Read the sync. Returns whether it exists."""
+        """Read the sync, and with a memo the source at the same time. Returns whether it exists."""
         key = self._key
         self._place = await self.context.home.place(ResourceSync.KIND, key.namespace, key.name)
-        if (found := await self._place.get()) is None:
+        if self._memo:
+            source = self._memo.places["source"]
+            found, self._source = await asyncio.gather(self._place.get(), _read_ahead(source))
+        else:
+            found = await self._place.get()
+        if found is None:
             return False
         self._take(found)
-        if self._memo and self._memo.sync_version != version_of(found):
+        if self._memo and (self._memo.sync_version != version_of(found) or not self._source):
             self._memo = None
         self.status = self.sync.observed
         return True
@@ -80,8 +88,10 @@ class SyncView:
             check_kind(self._key.namespace, resource.kind, resource.namespaced, config)
 
     async def read(self, role: Role) -> Object | None:
-        remembered = self._memo if role == "target" else None
-        found = orjson.loads(remembered.target) if remembered else await self._places[role].get()
+        if self._memo:
+            found = self._source if role == "source" else orjson.loads(self._memo.target)
+        else:
+            found = await self._places[role].get()
         if found:
             self.saw(role, found)
         return found
@@ -147,3 +157,11 @@ class SyncView:
     def _take(self, obj: Object) -> None:
         self.sync = ResourceSync.model_validate(obj)
         self.expect("sync", version_of(obj))
+
+
+async def _read_ahead(source: Place) -> Object | None:
+    """Anything but a source sends the pass the long way, which finds and reports the cause."""
+    try:
+        return await source.get()
+    except Problem:
+        return None
