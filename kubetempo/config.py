@@ -5,7 +5,7 @@ from datetime import timedelta
 from pathlib import Path
 from typing import Annotated
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 from pydantic.alias_generators import to_camel
 
 from kubetempo.problems import Problem, describe_invalid
@@ -53,6 +53,14 @@ class Config(Section):
     egress: Egress = Field(default_factory=Egress)
     cleaning: Cleaning = Cleaning()
     watch_timeout: Duration = Field(default=timedelta(seconds=30), ge=timedelta(seconds=1))
+
+    @model_validator(mode="before")
+    @classmethod
+    def _without_empty_keys(cls, document: object) -> object:
+        """A section whose entries are all commented out reads as null."""
+        if isinstance(document, dict):
+            return {key: value for key, value in document.items() if value is not None}
+        return document
 
 
 def find_config(explicit: Path | None) -> Path | None:

@@ -1,0 +1,60 @@
+"""The manual's `sh` blocks run as they stand, and its `yaml` blocks are valid configurations."""
+
+import os
+import re
+import shutil
+
+import pytest
+
+from kubetempo import metrics
+from kubetempo.config import load_config
+from tests.support.commands import KUBETEMPO, ROOT, run
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def blocks(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```$", page.read_text(), re.MULTILINE | re.DOTALL)
+
+
+async def test_the_examples_run(lab, home, tmp_path):
+    await lab.start()
+    shutil.copytree(ROOT / "deploy", tmp_path / "deploy")
+    shutil.copy(home.local.kubeconfig, tmp_path / "production.kubeconfig")
+    programs = [lab.cluster.local.bin, lab.temporal_server.program.parent, KUBETEMPO.parent]
+    environment = {
+        "PATH": os.pathsep.join([*map(str, programs), os.environ["PATH"]]),
+        "HOME": str(tmp_path),
+        "KUBECONFIG": str(lab.cluster.local.kubeconfig),
+        "TEMPORAL_ADDRESS": lab.temporal_server.address,
+    }
+    examples = [example for page in PAGES for example in blocks(page, "sh")]
+    assert len(examples) > 5
+    for example in examples:
+        await run("bash", "-euxo", "pipefail", "-c", example, cwd=tmp_path, env=environment)
+
+
+@pytest.mark.parametrize(
+    "text", [text for page in PAGES for text in blocks(page, "yaml")], ids=lambda _: ""
+)
+def test_the_configurations_load(text, tmp_path):
+    (path := tmp_path / "config.yaml").write_text(text)
+    assert load_config(path).model_fields_set
+
+
+def test_links_lead_somewhere():
+    for page in PAGES:
+        for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+            target = page.parent / path if path else page
+            assert target.exists(), f"{page.name}: {path}"
+            if anchor:
+                headings = re.findall(r"^#+ (.*)", target.read_text().lower(), re.MULTILINE)
+                assert anchor.replace("-", " ") in headings, f"{page.name}: {path}#{anchor}"
+
+
+def test_every_metric_is_documented():
+    documented = re.findall(
+        r"\| `(kubetempo_\w+?)(?:_total)?`", (ROOT / "docs/configuration.md").read_text()
+    )
+    defined = [value.describe()[0].name for name, value in vars(metrics).items() if name.isupper()]
+    assert sorted(documented) == sorted(defined)
