@@ -1,16 +1,35 @@
 """The edge of every activity. Only an `Outcome` crosses it: an exception could carry content."""
 
-from collections.abc import Awaitable
+import asyncio
+from collections.abc import AsyncIterator, Awaitable
+from contextlib import asynccontextmanager
 from dataclasses import replace
 
 import structlog
+from temporalio import activity
 
 from kubetempo.contract import MAX_HINTS, Key, Outcome
 from kubetempo.echoes import Echoes
 from kubetempo.metrics import PASS_SECONDS, PASSES
-from kubetempo.problems import Problem, unexpected
+from kubetempo.problems import as_problem
 
 log = structlog.get_logger(__name__)
+
+
+@asynccontextmanager
+async def heartbeating() -> AsyncIterator[None]:
+    """Tells Temporal that the worker lives. Every request inside has its own deadline."""
+
+    async def beat() -> None:
+        while True:
+            await asyncio.sleep(1)
+            activity.heartbeat()
+
+    beating = asyncio.create_task(beat())
+    try:
+        yield
+    finally:
+        beating.cancel()
 
 
 async def run_pass(key: Key, work: Awaitable[Outcome], echoes: Echoes) -> Outcome:
@@ -18,7 +37,7 @@ async def run_pass(key: Key, work: Awaitable[Outcome], echoes: Echoes) -> Outcom
         try:
             outcome = await work
         except Exception as error:
-            outcome = Outcome.of(error if isinstance(error, Problem) else unexpected(error))
+            outcome = Outcome.of(as_problem(error))
         seen.update(outcome.seen)
     PASSES.labels(key.feature, outcome.state).inc()
     emit = log.warning if outcome.failed else log.info if outcome.wrote else log.debug

@@ -8,16 +8,14 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
 from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeVar
 
 from kubetempo.api.objects import CONFIG_MAP, NAMESPACE, Kind, Object, name_of, namespace_of
+from kubetempo.concurrency import for_each
 from kubetempo.kube.client import Client, Selection
 from workers.local.audit import AuditLog
 from workers.local.cluster import LocalCluster, local_cluster
 from workers.local.controller import LocalController, install, local_controller
 from workers.local.temporal import local_temporal
-
-T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -59,7 +57,7 @@ class Bench:
         )
 
     async def namespaces(self, names: Iterable[str]) -> None:
-        await concurrently(lambda name: self.put(NAMESPACE, "", name), names)
+        await for_each(names, lambda name: self.put(NAMESPACE, "", name))
 
     @asynccontextmanager
     async def observer(self) -> AsyncIterator["Observer"]:
@@ -106,18 +104,6 @@ async def fresh_bench() -> AsyncIterator[Bench]:
             local_cluster(folder / "cluster", audit.flags()) as cluster,
         ):
             yield Bench(folder, cluster, audit, await install(cluster, {}), temporal.address)
-
-
-async def concurrently(
-    work: Callable[[T], Awaitable[object]], items: Iterable[T], lanes: int = 16
-) -> None:
-    remaining = iter(items)
-
-    async def lane() -> None:
-        for item in remaining:
-            await work(item)
-
-    await asyncio.gather(*(lane() for _ in range(lanes)))
 
 
 async def until(condition: Callable[[], Awaitable[bool]]) -> None:

@@ -8,10 +8,10 @@ from itertools import count
 from pathlib import Path
 
 from benchmarks import bare
-from benchmarks.bench import ROUND, Bench, Observer, Row, compared, concurrently, quiet, spread
+from benchmarks.bench import ROUND, Bench, Observer, Row, compared, quiet, spread
 from kubetempo.api.objects import CONFIG_MAP
 from kubetempo.api.resourcesync import ResourceSync
-from workers.local.audit import WRITES
+from kubetempo.concurrency import for_each
 from workers.local.processes import environment_without, spawn
 
 OURS = "ours"
@@ -69,9 +69,7 @@ async def measure(bench: Bench) -> AsyncIterator[Row]:
                 during.append(await _edit(bench, observer, OURS, names[-1:], 1000))
                 await asyncio.sleep(0.25)
             await quiet(controller)
-            written = {r.name for r in bench.audit.since(mark) if r.verb in WRITES} - {
-                f"{names[-1]}-copy"
-            }
+            written = {r.name for r in bench.audit.since(mark) if r.writes} - {f"{names[-1]}-copy"}
             took = time.perf_counter() - started
             yield Row(
                 f"Restart with {_MANY:,} syncs", f"swept in {took:.0f} s, {len(written)} writes"
@@ -90,7 +88,7 @@ async def _add_syncs(bench: Bench, observer: Observer, names: list[str]) -> None
             ResourceSync.KIND, OURS, name, spec={"source": end(name), "target": end(f"{name}-copy")}
         )
 
-    await concurrently(add, names)
+    await for_each(names, add)
     await _alternate(bench, observer, names, 1000, 1)
 
 
@@ -111,7 +109,7 @@ async def _edit(
 ) -> float:
     round_ = f"{size}-{next(_rounds)}"
     metadata, data = {"labels": {ROUND: round_, "source": ""}}, bare.payload(round_, size)
-    edits = concurrently(
-        lambda name: bench.put(CONFIG_MAP, namespace, name, metadata, data=data), names
+    edits = for_each(
+        names, lambda name: bench.put(CONFIG_MAP, namespace, name, metadata, data=data)
     )
     return await observer.time(edits, round_, ((namespace, f"{name}-copy") for name in names))

@@ -1,11 +1,21 @@
 """The configuration file."""
 
 import os
+import re
 from datetime import timedelta
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    field_validator,
+    model_validator,
+)
 from pydantic.alias_generators import to_camel
 
 from kubetempo.problems import Problem, describe_invalid
@@ -16,6 +26,21 @@ ENVIRONMENT_VARIABLES = ("KUBETEMPO_CONFIG", "UNI_REPLICATOR_CONFIG")
 SEARCH_PATH = ("config.yaml", "etc/config.yaml", "/etc/uni-replicator/config.yaml")
 
 Duration = Annotated[timedelta, BeforeValidator(lambda value: parse_duration(str(value)))]
+_ANY_CASE = BeforeValidator(lambda value: str(value).strip().capitalize())
+
+
+def _name(pattern: str, expected: str) -> AfterValidator:
+    """Kubernetes has such names only in lower case, so any case means the same."""
+
+    def checked(text: str) -> str:
+        if not re.fullmatch(pattern, name := text.strip().lower()):
+            raise ValueError(f"{text!r} is not {expected}")
+        return name
+
+    return AfterValidator(checked)
+
+
+NamespaceGlob = Annotated[str, _name(r"[-a-z0-9*?]+", "a namespace, or a pattern with * or ?")]
 
 
 class Section(BaseModel):
@@ -41,15 +66,39 @@ class Cleaning(Section):
 
 
 class Resources(Section):
-    api_version: str
-    resources: tuple[str, ...] = Field(min_length=1)
-    """Plural names, as `kubectl api-resources` lists them."""
+    api_version: Annotated[
+        str, _name(r"([a-z0-9.-]+/)?[a-z0-9]+", "an apiVersion such as v1 or apps/v1")
+    ]
+    resources: tuple[Annotated[str, _name(r"[a-z0-9-]+", "a plural name such as secrets")], ...]
+
+    @property
+    def group(self) -> str:
+        return self.api_version.rpartition("/")[0]
+
+    @field_validator("resources")
+    @classmethod
+    def _not_empty(cls, resources: tuple[str, ...]) -> tuple[str, ...]:
+        if not resources:
+            raise ValueError("it must list at least one resource")
+        return resources
+
+
+class Policy(Section):
+    """How replication treats what it finds."""
+
+    cascade_deletion: Annotated[Literal["Delete", "Retain"], _ANY_CASE] = "Delete"
+    existing_target: Annotated[Literal["Preserve", "Overwrite"], _ANY_CASE] = "Preserve"
 
 
 class Config(Section):
+    watches: tuple[Resources, ...] = (
+        Resources.model_validate({"apiVersion": "v1", "resources": ["secrets", "configmaps"]}),
+    )
+    """What is replicated."""
+    policy: Policy = Policy()
     sync_resources: tuple[Resources, ...] = ()
     """What syncs may use besides ConfigMaps, Secrets and SinkerContainers. It shapes the RBAC."""
-    trusted_namespaces: tuple[str, ...] = ()
+    trusted_namespaces: tuple[NamespaceGlob, ...] = ()
     egress: Egress = Field(default_factory=Egress)
     cleaning: Cleaning = Cleaning()
     watch_timeout: Duration = Field(default=timedelta(seconds=30), ge=timedelta(seconds=1))

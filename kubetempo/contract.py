@@ -14,6 +14,9 @@ from kubetempo.problems import Blocked, Problem
 
 TASK_QUEUE = "kubetempo"
 MAX_HINTS = 64
+MAX_REFUSALS = 50
+HANDED_OVER = "HandedOver"
+"""The reason with which a local activity leaves a long pass to an ordinary one."""
 _MAX_ID_BYTES = 255  # Temporal's SQL schemas hold no more
 
 # "SUBJECT@VERSION": something that a workflow depends on, and the state that it is now in.
@@ -84,6 +87,26 @@ class State(StrEnum):
 
 
 @dataclass
+class Refusal:
+    """Why one of many copies is missing or stale."""
+
+    reason: str
+    message: str
+    retried: bool = False
+
+
+@dataclass
+class FanOut:
+    """What one pass of a replication tells the next."""
+
+    source_version: str = ""
+    """Every replica has been settled for this version, so a later pass may be partial."""
+    wide: bool = False
+    told_at: int = 0
+    """When the last Event was recorded, in seconds since the epoch."""
+
+
+@dataclass
 class Outcome:
     """The result of one pass."""
 
@@ -94,10 +117,13 @@ class Outcome:
     """How many copies were created, updated, unchanged, deleted or refused."""
     fields: list[str] = field(default_factory=list)
     """The names of the fields that were changed."""
+    refusals: dict[str, Refusal] = field(default_factory=dict)
+    """The first 50 copies that are refused now, whichever pass found that out."""
     seen: list[Hint] = field(default_factory=list)
     """The versions that this pass read or wrote. A hint at one of them is an echo."""
     memo: str = ""
     """Names what the worker remembers of this pass. The next pass may build on that."""
+    fan_out: FanOut = field(default_factory=FanOut)
 
     @classmethod
     def of(cls, problem: Problem) -> "Outcome":
@@ -148,6 +174,7 @@ class Status:
     """The last 50 passes that changed something or failed, oldest first."""
     total: int = 0
     """How many passes there have been."""
+    refusals: dict[str, Refusal] = field(default_factory=dict)
 
 
 @dataclass

@@ -1,36 +1,53 @@
-"""What a cluster needs installed: the CRDs, and the rights of the controller."""
+"""What a cluster needs installed: the CRDs, the admission policy and the controller's rights."""
 
 from collections.abc import Iterable
 
 import yaml
 
 from kubetempo.api.crd import definition
-from kubetempo.api.objects import Kind, Object
+from kubetempo.api.objects import Object
 from kubetempo.api.resourcesync import ResourceSync, SinkerContainer
 from kubetempo.config import Config
+from kubetempo.rules import admission
 
 NAME = "kubetempo"
 _RBAC = "rbac.authorization.k8s.io"
-_READ = ["get", "list", "watch"]
-_COPY = [*_READ, "create", "patch", "delete"]  # an apply that creates needs both verbs
+READ_VERBS = ["get", "list", "watch"]
+COPY_VERBS = [*READ_VERBS, "create", "patch", "delete"]  # an apply that creates needs two verbs
 
 
-def definitions() -> list[Object]:
+def crds() -> list[Object]:
     return [definition(ResourceSync), definition(SinkerContainer)]
 
 
-def rbac(config: Config, namespace: str = NAME) -> list[Object]:
-    """The least that a controller in `namespace` needs for this configuration."""
-    sinker = ResourceSync.KIND.group
-    cluster_rules = [
-        _rule(sinker, [ResourceSync.PLURAL], [*_READ, "patch"]),
-        _rule(sinker, [f"{ResourceSync.PLURAL}/status"], ["patch"]),
-        _rule(sinker, [f"{ResourceSync.PLURAL}/finalizers"], ["update"]),  # for blockOwnerDeletion
-        _rule(sinker, [SinkerContainer.PLURAL], _COPY),
-        _rule("", ["configmaps", "secrets"], _COPY),
+def definitions(config: Config) -> list[Object]:
+    """The CRDs, the admission policy, and the role that the policy asks of service accounts."""
+    replicate = [_rule(entry.group, entry.resources, ["replicate"]) for entry in config.watches]
+    role = _role("ClusterRole", {"name": admission.REPLICATOR_ROLE}, replicate)
+    return [*crds(), *admission.policy(config), role]
+
+
+def cluster_role(config: Config) -> Object:
+    """The least that the controller needs for this configuration."""
+    sinker, syncs = ResourceSync.KIND.group, ResourceSync.PLURAL
+    copied = {"": {"configmaps", "secrets"}, sinker: {SinkerContainer.PLURAL}}
+    for entry in (*config.watches, *config.sync_resources):
+        copied.setdefault(entry.group, set()).update(entry.resources)
+    policies = ["validatingadmissionpolicies", "validatingadmissionpolicybindings"]
+    rules = [
+        _rule(sinker, [syncs], [*READ_VERBS, "patch"]),
+        _rule(sinker, [f"{syncs}/status"], ["patch"]),
+        _rule(sinker, [f"{syncs}/finalizers"], ["update"]),  # for blockOwnerDeletion
+        *(_rule(group, sorted(resources), COPY_VERBS) for group, resources in copied.items()),
+        _rule("", ["namespaces"], READ_VERBS),
         _rule("", ["events"], ["create"]),
-        *(_rule(Kind(r.api_version, "").group, r.resources, _COPY) for r in config.sync_resources),
+        _rule(admission.POLICY.group, policies, READ_VERBS),
     ]
+    return _role("ClusterRole", {"name": NAME}, rules)
+
+
+def rbac(config: Config, namespace: str = NAME) -> list[Object]:
+    """An account in `namespace`, and its rights."""
     lease_rules = [
         _rule("coordination.k8s.io", ["leases"], ["create"]),
         _rule("coordination.k8s.io", ["leases"], ["get", "patch"]) | {"resourceNames": [NAME]},
@@ -39,8 +56,8 @@ def rbac(config: Config, namespace: str = NAME) -> list[Object]:
     return [
         {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": namespace}},
         {"apiVersion": "v1", "kind": "ServiceAccount", "metadata": here},
-        *_bound_role("ClusterRole", {"name": NAME}, cluster_rules, here),
-        *_bound_role("Role", here, lease_rules, here),
+        *_bound(cluster_role(config), here),
+        *_bound(_role("Role", here, lease_rules), here),
     ]
 
 
@@ -57,11 +74,16 @@ def _rule(group: str, resources: Iterable[str], verbs: list[str]) -> Object:
     return {"apiGroups": [group], "resources": list(resources), "verbs": verbs}
 
 
-def _bound_role(kind: str, metadata: Object, rules: list[Object], account: Object) -> list[Object]:
-    common = {"apiVersion": f"{_RBAC}/v1", "kind": kind, "metadata": metadata}
+def _role(kind: str, metadata: Object, rules: list[Object]) -> Object:
+    return {"apiVersion": f"{_RBAC}/v1", "kind": kind, "metadata": metadata, "rules": rules}
+
+
+def _bound(role: Object, account: Object) -> list[Object]:
     binding = {
-        "kind": f"{kind}Binding",
-        "roleRef": {"apiGroup": _RBAC, "kind": kind, "name": metadata["name"]},
+        "apiVersion": role["apiVersion"],
+        "kind": f"{role['kind']}Binding",
+        "metadata": role["metadata"],
+        "roleRef": {"apiGroup": _RBAC, "kind": role["kind"], "name": role["metadata"]["name"]},
         "subjects": [{"kind": "ServiceAccount", **account}],
     }
-    return [common | {"rules": rules}, common | binding]
+    return [role, binding]

@@ -25,8 +25,10 @@ class Blocked(Problem):
     """A problem that retrying cannot fix. A watch reports the change that does."""
 
 
-def unexpected(error: Exception) -> Problem:
-    """Log where a bug struck. The exception's own text stays out: it may quote content."""
+def as_problem(error: Exception) -> Problem:
+    """Any other exception is a bug. Log where it struck, but not its text: it may quote content."""
+    if isinstance(error, Problem):
+        return error
     frames = traceback.extract_tb(error.__traceback__)
     where = [f"{frame.filename}:{frame.lineno} in {frame.name}" for frame in frames]
     log.error("unexpected error", type=type(error).__name__, traceback=where)

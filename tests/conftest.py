@@ -12,6 +12,7 @@ from hypothesis import settings
 
 from tests.support.cluster import running_cluster
 from tests.support.lab import Lab
+from tests.support.replication import source_maker
 from tests.support.syncs import sync_maker
 from workers.local.controller import install, local_controller
 from workers.local.temporal import local_temporal
@@ -22,6 +23,11 @@ settings.load_profile("seeded")
 
 SETTINGS = {
     "trustedNamespaces": ["trusted-*"],
+    "watches": [
+        {"apiVersion": "v1", "resources": ["secrets", "configmaps", "services"]},
+        {"apiVersion": "test.kubetempo.dev/v1", "resources": ["widgets"]},
+        {"apiVersion": "rbac.authorization.k8s.io/v1", "resources": ["roles"]},
+    ],
     "syncResources": [
         {"apiVersion": "v1", "resources": ["namespaces", "services", "persistentvolumeclaims"]},
         {"apiVersion": "apps/v1", "resources": ["deployments"]},
@@ -96,6 +102,11 @@ async def far(remote):
 @pytest.fixture
 def sync(temporal):
     return sync_maker(temporal)
+
+
+@pytest.fixture
+def source(temporal):
+    return source_maker(temporal)
 
 
 @pytest.fixture(scope="session")

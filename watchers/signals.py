@@ -11,7 +11,7 @@ import structlog
 from temporalio.client import Client, WorkflowQueryFailedError
 from temporalio.service import RPCError
 
-from kubetempo.contract import TASK_QUEUE, Changes, Hint, Key, Start
+from kubetempo.contract import TASK_QUEUE, Changes, Hint, Key
 from kubetempo.echoes import Echoes
 from kubetempo.metrics import SIGNAL_BACKLOG, SIGNALS
 
@@ -99,7 +99,7 @@ class Signals:
             async with self._in_flight:
                 await self._temporal.start_workflow(
                     key.feature,
-                    Start(key),
+                    {"key": key},  # a `Start`, less the defaults that would clutter the UI
                     id=key.workflow_id,
                     task_queue=TASK_QUEUE,
                     start_signal="changed",

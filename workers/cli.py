@@ -63,9 +63,12 @@ def serve(
         Option(
             parser=_duration,
             metavar="DURATION",
-            help="How often to check what no watch covers; 0 for never.",
+            help="How often to check every replica, and syncs that cannot be watched; 0 for never.",
         ),
     ] = "10m",  # type: ignore[assignment]
+    workers: Annotated[
+        int, Option(min=1, help="How many wide fan-outs a worker runs at once.")
+    ] = 2,
     log_level: Annotated[
         str, Option(envvar=["KUBETEMPO_LOG", "SINKER_LOG"], help="A level, or LOGGER=LEVEL pairs.")
     ] = "kubetempo=info,warn",
@@ -113,13 +116,16 @@ def serve(
     groups = tuple(as_group or ())
     home = HomeOptions(kubeconfig, context, cluster, user, as_user, groups, timeout.total_seconds())
     controller = Controller(
-        settings,
-        home,
-        temporal_address,
-        admin_addr,
-        resync_period,
-        data_dir,
-        lease_namespace,
+        config=settings,
+        config_file=str(path or "(none)"),
+        home_options=home,
+        temporal_address=temporal_address,
+        admin_address=admin_addr,
+        resync_period=resync_period,
+        fan_outs=workers,
+        data_dir=data_dir,
+        lease_namespace=lease_namespace,
+        json_log=log_format is LogFormat.JSON,
         watches=command.info_name != "worker",
         works=command.info_name != "watcher",
     )
@@ -136,12 +142,12 @@ def manifests(
         str, Option("--namespace", "-n", help="The controller's namespace.")
     ] = "kubetempo",
 ) -> None:
-    """Print the CRDs, or least-privilege RBAC for a configuration. Needs no cluster."""
+    """Print the CRDs and the admission policy, or RBAC, for a configuration. Needs no cluster."""
     from kubetempo import manifests
     from kubetempo.config import find_config, load_config
 
     settings = load_config(find_config(config))
-    objects = manifests.rbac(settings, namespace) if rbac else manifests.definitions()
+    objects = manifests.rbac(settings, namespace) if rbac else manifests.definitions(settings)
     sys.stdout.write(manifests.to_yaml(objects))
 
 

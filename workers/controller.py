@@ -13,40 +13,48 @@ import platformdirs
 import structlog
 from temporalio.client import Client as Temporal
 
+from activities.replication import ReplicationActivities
 from activities.resourcesync import SyncActivities
 from kubetempo.config import Config
 from kubetempo.context import Context
 from kubetempo.echoes import Echoes
 from kubetempo.kube.client import Client
+from kubetempo.kube.discovery import Resource
 from kubetempo.kube.home import HomeOptions, connect_home
 from kubetempo.kube.remote import Remotes
 from kubetempo.kube.syncs import Syncs
 from kubetempo.kube.transport import Request
 from kubetempo.kube.watches import Watches
 from kubetempo.problems import Problem
+from watchers.replication import ReplicationWatcher
 from watchers.resourcesync import SyncWatcher
-from watchers.roster import keep_roster
+from watchers.roster import Watcher, keep_roster
 from watchers.signals import Signals
 from workers.admin import serve_admin
 from workers.lease import Lease
 from workers.local.temporal import local_temporal
+from workers.preflight import check_rights, resolve_watches, warn_of_wildcards
 from workers.temporal import connect_temporal, new_worker, temporal_settings
+from workflows.replication import ReplicationWorkflow
 from workflows.resourcesync import ResourceSyncWorkflow
 
 log = structlog.get_logger(__name__)
 
-WORKFLOWS = (ResourceSyncWorkflow,)
+WORKFLOWS = (ResourceSyncWorkflow, ReplicationWorkflow)
 
 
-@dataclass
+@dataclass(kw_only=True)
 class Controller:
     config: Config
+    config_file: str
     home_options: HomeOptions
     temporal_address: str | None
     admin_address: str
     resync_period: timedelta
+    fan_outs: int
     data_dir: Path | None
     lease_namespace: str | None
+    json_log: bool
     watches: bool
     works: bool
     _ready: bool = False
@@ -59,31 +67,42 @@ class Controller:
             version = await home.transport.call(Request("reach the cluster", "GET", "/version"))
             server = (await home.transport.access()).server
             log.info("connected to Kubernetes", server=server, version=version.get("gitVersion"))
+            replicated = await resolve_watches(home, self.config, self.config_file)
+            await check_rights(home, replicated)
+            await warn_of_wildcards(home, self.config, self.json_log)
             temporal = await stack.enter_async_context(self._temporal(server))
             gc.freeze()  # what imports left behind never dies, so spare the collector the walk
             if self.works:
-                await self._serve(home, temporal)
+                await self._serve(home, temporal, replicated)
             else:
                 self._ready = True  # a standby is as ready as it gets
                 lease = Lease(home, self.lease_namespace or home.namespace)
-                await lease.lead(lambda: self._serve(home, temporal))
+                await lease.lead(lambda: self._serve(home, temporal, replicated))
 
-    async def _serve(self, home: Client, temporal: Temporal) -> None:
+    async def _serve(self, home: Client, temporal: Temporal, replicated: list[Resource]) -> None:
         async with aclosing(Remotes(self.config.egress)) as remotes, asyncio.TaskGroup() as tasks:
             # No await until all is wired: every listener must hear the first list.
             watches = Watches(tasks, int(self.config.watch_timeout.total_seconds()))
-            context = Context(self.config, home, remotes, watches, Syncs(home, watches), Echoes())
+            context = Context(
+                self.config, home, remotes, watches, Syncs(home, watches), Echoes(), replicated
+            )
             if self.watches:
                 signals = Signals(temporal, context.echoes, tasks)
-                watcher = SyncWatcher(context, signals, tasks)
-                tasks.create_task(keep_roster(watcher, temporal, signals, self.resync_period))
+                watchers: list[Watcher] = [
+                    SyncWatcher(context, signals, tasks),
+                    ReplicationWatcher(context, signals),
+                ]
+                for watcher in watchers:
+                    tasks.create_task(keep_roster(watcher, temporal, signals, self.resync_period))
             try:
                 await (self._work(context, temporal) if self.works else asyncio.Future())
             finally:
                 self._ready = False
 
     async def _work(self, context: Context, temporal: Temporal) -> None:
-        worker = new_worker(temporal, WORKFLOWS, [SyncActivities(context).sync])
+        replication = ReplicationActivities(context)
+        activities = [SyncActivities(context).sync, replication.replicate, replication.fan_out]
+        worker = new_worker(temporal, WORKFLOWS, activities, fan_outs=self.fan_outs)
         running = asyncio.create_task(worker.run())
         self._ready = True
         log.info("ready")

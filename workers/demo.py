@@ -34,18 +34,18 @@ class _Terminal:
         output = await self.cluster.kubectl("apply", "-f", str(EXAMPLES / example))
         self._show(f"apply -f deploy/examples/{example}", output)
 
-    async def expect(self, command: str, wanted: str) -> None:
+    async def expect(self, command: str, *wanted: str) -> None:
         """Repeat a command until it prints what it should."""
         output = ""
         try:
             async with asyncio.timeout(_PATIENCE_SECONDS):
-                while wanted not in output:
+                while not all(text in output for text in wanted):
                     try:
                         output = await self.cluster.kubectl(*shlex.split(command))
                     except Problem as problem:
                         output = problem.message
         except TimeoutError:
-            message = f"`kubectl {command}` should have printed {wanted!r}, but printed: {output}"
+            message = f"`kubectl {command}` should have printed {wanted}, but printed: {output}"
             raise Problem("DemoFailed", message) from None
         self._show(command, output)
 
@@ -70,7 +70,8 @@ async def run_demo(once: bool) -> None:
                 f"--temporal-address={temporal.address}",
             ) as controller,
         ):
-            await _show_sync(_Terminal(cluster))
+            for show in (_show_sync, _show_replication):
+                await show(_Terminal(cluster))
             if once:
                 _heading("Every result was as expected")
                 return
@@ -91,6 +92,16 @@ async def _show_sync(terminal: _Terminal) -> None:
     _heading("A deleted copy comes back")
     await terminal.run("delete configmap demo-copy --wait=false")
     await terminal.expect(read, "good morning")
+
+
+async def _show_replication(terminal: _Terminal) -> None:
+    replicas = "get secrets -A -l replicator.kuoss.github.io/managed"
+    _heading("An annotation replicates a Secret to every team's namespace")
+    await terminal.apply("replication.yaml")
+    await terminal.expect(replicas, "team-a", "team-b")
+    _heading("A new namespace gets its replica at once")
+    await terminal.run("create namespace team-c")
+    await terminal.expect(replicas, "team-c")
 
 
 def _invite(cluster: LocalCluster, temporal: LocalTemporal, log: Path) -> None:

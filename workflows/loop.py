@@ -25,10 +25,35 @@ from kubetempo.contract import (
 KEPT_PASSES = 50
 MAX_HISTORY_EVENTS = 600
 LONGEST_BACKOFF_SECONDS = 60
-ONCE = RetryPolicy(
-    maximum_attempts=1
-)  # retries wait on the loop's timer, which a change cuts short
+# Retries wait on the loop's own timer, which a change cuts short.
+_ONCE = RetryPolicy(maximum_attempts=1)
 _RETRIED = (State.FAILING, State.DELETING)
+
+
+async def run_briefly(activity: str, request: PassRequest, trigger: str) -> Outcome:
+    """A local activity, which starts several times sooner than an ordinary one."""
+    outcome: Outcome = await workflow.execute_local_activity(
+        activity,
+        request,
+        result_type=Outcome,
+        summary=f"Pass: {trigger}",
+        start_to_close_timeout=timedelta(minutes=2),
+        retry_policy=_ONCE,
+    )
+    return outcome
+
+
+async def run_at_length(activity: str, request: PassRequest, trigger: str) -> Outcome:
+    outcome: Outcome = await workflow.execute_activity(
+        activity,
+        request,
+        result_type=Outcome,
+        summary=f"Pass: {trigger}",
+        start_to_close_timeout=timedelta(hours=1),
+        heartbeat_timeout=timedelta(seconds=8),
+        retry_policy=_ONCE,
+    )
+    return outcome
 
 
 class Loop:
@@ -142,6 +167,7 @@ class Loop:
         if outcome.wrote or outcome.failed or (before and before.state is not state):
             status.passes = [*status.passes, entry][-KEPT_PASSES:]
         status.last, status.total, self._outcome = entry, status.total + 1, outcome
+        status.refusals = outcome.refusals
 
     def _echoes(self) -> set[Hint]:
         return set(self._outcome.seen) if self._outcome else set()

@@ -1,11 +1,9 @@
 """One workflow per ResourceSync."""
 
-from datetime import timedelta
-
 from temporalio import workflow
 
 from kubetempo.contract import Outcome, PassRequest, Start
-from workflows.loop import ONCE, Loop
+from workflows.loop import Loop, run_briefly
 
 
 @workflow.defn(name="resourcesync")
@@ -19,12 +17,4 @@ class ResourceSyncWorkflow(Loop):
         return await self.loop()
 
     async def act(self, request: PassRequest, trigger: str) -> Outcome:
-        outcome: Outcome = await workflow.execute_local_activity(
-            "sync",
-            request,
-            result_type=Outcome,
-            summary=f"Pass: {trigger}",
-            start_to_close_timeout=timedelta(minutes=2),
-            retry_policy=ONCE,
-        )
-        return outcome
+        return await run_briefly("sync", request, trigger)

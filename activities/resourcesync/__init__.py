@@ -12,7 +12,7 @@ from activities.resourcesync.view import Memo, SyncView
 from kubetempo.api import marks
 from kubetempo.context import Context
 from kubetempo.contract import Key, Outcome, PassRequest, State, subjects
-from kubetempo.problems import Problem, unexpected
+from kubetempo.problems import Problem, as_problem
 
 _ATTEMPTS = 3
 _MEMO_BYTES = 64 * 1024 * 1024
@@ -64,7 +64,7 @@ async def _attempt(view: SyncView, may_repeat: bool) -> Outcome:
         else:
             outcome = await copy(view)
     except Exception as error:
-        problem = error if isinstance(error, Problem) else unexpected(error)
+        problem = as_problem(error)
         if problem.reason == "Conflict" and may_repeat:
             raise
         outcome = Outcome.of(problem)

@@ -274,3 +274,171 @@ spec:
         required:
         - spec
         type: object
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: kubetempo-replication
+  annotations:
+    kubetempo.dev/trusted-namespaces: ''
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+    - apiGroups:
+      - ''
+      apiVersions:
+      - '*'
+      resources:
+      - secrets
+      - secrets/status
+      - configmaps
+      - configmaps/status
+      operations:
+      - CREATE
+      - UPDATE
+      scope: Namespaced
+  matchConditions:
+  - name: annotated
+    expression: has(object.metadata.annotations) && ('replicator.kuoss.github.io/replicate-to' in object.metadata.annotations
+      || 'kubetempo.dev/replicate-to-matching' in object.metadata.annotations)
+  variables:
+  - name: wasSource
+    expression: oldObject != null && (!(oldObject.metadata.?labels[?'replicator.kuoss.github.io/managed'].orValue('')
+      == 'true') || object.metadata.?labels[?'replicator.kuoss.github.io/managed'].orValue('') == 'true')
+  - name: same
+    expression: 'object.metadata.?annotations[?''replicator.kuoss.github.io/replicate-to''].orValue('''')
+      == (variables.wasSource ? oldObject.metadata.?annotations[?''replicator.kuoss.github.io/replicate-to''].orValue('''')
+      : '''')'
+  - name: now
+    expression: 'variables.same ? [] : object.metadata.?annotations[?''replicator.kuoss.github.io/replicate-to''].orValue('''').lowerAscii().split('','').map(e,
+      e.trim()).filter(e, e != '''')'
+  - name: before
+    expression: 'variables.same ? [] : (variables.wasSource ? oldObject.metadata.?annotations[?''replicator.kuoss.github.io/replicate-to''].orValue('''')
+      : '''').lowerAscii().split('','').map(e, e.trim()).filter(e, e != '''')'
+  - name: added
+    expression: variables.now.filter(e, !e.startsWith('!') && e != request.namespace && !(e in variables.before))
+  - name: selector
+    expression: object.metadata.?annotations[?'kubetempo.dev/replicate-to-matching'].orValue('').trim()
+  - name: open
+    expression: 'variables.added.exists(e, e.contains(''*'') || e.contains(''?'')) || (variables.selector
+      != '''' && variables.selector != (variables.wasSource ? oldObject.metadata.?annotations[?''kubetempo.dev/replicate-to-matching''].orValue('''')
+      : '''').trim()) || (variables.before.exists(e, e.startsWith(''!'') && !(e in variables.now)) &&
+      (variables.selector != '''' || variables.now.exists(e, !e.startsWith(''!''))))'
+  - name: widens
+    expression: variables.open || size(variables.added) > 0
+  - name: everywhere
+    expression: authorizer.group(request.resource.group).resource(request.resource.resource).check('create').allowed()
+  validations:
+  - expression: '!request.userInfo.username.startsWith(''system:serviceaccount:'') || !variables.widens
+      || authorizer.group(request.resource.group).resource(request.resource.resource).namespace(request.namespace).check(''replicate'').allowed()'
+    messageExpression: '''a service account may be acting for someone else, so it needs the verb replicate.
+      '' + ''Grant it with: kubectl -n '' + request.namespace + '' create rolebinding replicate-'' + request.userInfo.username.split('':'')[3]
+      + '' --clusterrole=kubetempo-replicate --user='' + request.userInfo.username'
+    reason: Forbidden
+  - expression: (!variables.open && size(variables.added) <= 20) || variables.everywhere
+    messageExpression: '''replicating by pattern or selector, dropping an exclusion, or adding over 20
+      namespaces at once'' + '' needs the right to create '' + request.resource.resource + '' in all namespaces'''
+    reason: Forbidden
+  - expression: size(variables.added) <= 0 || variables.everywhere || authorizer.group(request.resource.group).resource(request.resource.resource).namespace(variables.added[0]).check('create').allowed()
+    messageExpression: '''replicating to '' + variables.added[0] + '' needs the right to create '' + request.resource.resource
+      + '' there'''
+    reason: Forbidden
+  - expression: size(variables.added) <= 1 || variables.everywhere || authorizer.group(request.resource.group).resource(request.resource.resource).namespace(variables.added[1]).check('create').allowed()
+    messageExpression: '''replicating to '' + variables.added[1] + '' needs the right to create '' + request.resource.resource
+      + '' there'''
+    reason: Forbidden
+  - expression: size(variables.added) <= 2 || variables.everywhere || authorizer.group(request.resource.group).resource(request.resource.resource).namespace(variables.added[2]).check('create').allowed()
+    messageExpression: '''replicating to '' + variables.added[2] + '' needs the right to create '' + request.resource.resource
+      + '' there'''
+    reason: Forbidden
+  - expression: size(variables.added) <= 3 || variables.everywhere || authorizer.group(request.resource.group).resource(request.resource.resource).namespace(variables.added[3]).check('create').allowed()
+    messageExpression: '''replicating to '' + variables.added[3] + '' needs the right to create '' + request.resource.resource
+      + '' there'''
+    reason: Forbidden
+  - expression: size(variables.added) <= 4 || variables.everywhere || authorizer.group(request.resource.group).resource(request.resource.resource).namespace(variables.added[4]).check('create').allowed()
+    messageExpression: '''replicating to '' + variables.added[4] + '' needs the right to create '' + request.resource.resource
+      + '' there'''
+    reason: Forbidden
+  - expression: size(variables.added) <= 5 || variables.everywhere || authorizer.group(request.resource.group).resource(request.resource.resource).namespace(variables.added[5]).check('create').allowed()
+    messageExpression: '''replicating to '' + variables.added[5] + '' needs the right to create '' + request.resource.resource
+      + '' there'''
+    reason: Forbidden
+  - expression: size(variables.added) <= 6 || variables.everywhere || authorizer.group(request.resource.group).resource(request.resource.resource).namespace(variables.added[6]).check('create').allowed()
+    messageExpression: '''replicating to '' + variables.added[6] + '' needs the right to create '' + request.resource.resource
+      + '' there'''
+    reason: Forbidden
+  - expression: size(variables.added) <= 7 || variables.everywhere || authorizer.group(request.resource.group).resource(request.resource.resource).namespace(variables.added[7]).check('create').allowed()
+    messageExpression: '''replicating to '' + variables.added[7] + '' needs the right to create '' + request.resource.resource
+      + '' there'''
+    reason: Forbidden
+  - expression: size(variables.added) <= 8 || variables.everywhere || authorizer.group(request.resource.group).resource(request.resource.resource).namespace(variables.added[8]).check('create').allowed()
+    messageExpression: '''replicating to '' + variables.added[8] + '' needs the right to create '' + request.resource.resource
+      + '' there'''
+    reason: Forbidden
+  - expression: size(variables.added) <= 9 || variables.everywhere || authorizer.group(request.resource.group).resource(request.resource.resource).namespace(variables.added[9]).check('create').allowed()
+    messageExpression: '''replicating to '' + variables.added[9] + '' needs the right to create '' + request.resource.resource
+      + '' there'''
+    reason: Forbidden
+  - expression: size(variables.added) <= 10 || variables.everywhere || authorizer.group(request.resource.group).resource(request.resource.resource).namespace(variables.added[10]).check('create').allowed()
+    messageExpression: '''replicating to '' + variables.added[10] + '' needs the right to create '' +
+      request.resource.resource + '' there'''
+    reason: Forbidden
+  - expression: size(variables.added) <= 11 || variables.everywhere || authorizer.group(request.resource.group).resource(request.resource.resource).namespace(variables.added[11]).check('create').allowed()
+    messageExpression: '''replicating to '' + variables.added[11] + '' needs the right to create '' +
+      request.resource.resource + '' there'''
+    reason: Forbidden
+  - expression: size(variables.added) <= 12 || variables.everywhere || authorizer.group(request.resource.group).resource(request.resource.resource).namespace(variables.added[12]).check('create').allowed()
+    messageExpression: '''replicating to '' + variables.added[12] + '' needs the right to create '' +
+      request.resource.resource + '' there'''
+    reason: Forbidden
+  - expression: size(variables.added) <= 13 || variables.everywhere || authorizer.group(request.resource.group).resource(request.resource.resource).namespace(variables.added[13]).check('create').allowed()
+    messageExpression: '''replicating to '' + variables.added[13] + '' needs the right to create '' +
+      request.resource.resource + '' there'''
+    reason: Forbidden
+  - expression: size(variables.added) <= 14 || variables.everywhere || authorizer.group(request.resource.group).resource(request.resource.resource).namespace(variables.added[14]).check('create').allowed()
+    messageExpression: '''replicating to '' + variables.added[14] + '' needs the right to create '' +
+      request.resource.resource + '' there'''
+    reason: Forbidden
+  - expression: size(variables.added) <= 15 || variables.everywhere || authorizer.group(request.resource.group).resource(request.resource.resource).namespace(variables.added[15]).check('create').allowed()
+    messageExpression: '''replicating to '' + variables.added[15] + '' needs the right to create '' +
+      request.resource.resource + '' there'''
+    reason: Forbidden
+  - expression: size(variables.added) <= 16 || variables.everywhere || authorizer.group(request.resource.group).resource(request.resource.resource).namespace(variables.added[16]).check('create').allowed()
+    messageExpression: '''replicating to '' + variables.added[16] + '' needs the right to create '' +
+      request.resource.resource + '' there'''
+    reason: Forbidden
+  - expression: size(variables.added) <= 17 || variables.everywhere || authorizer.group(request.resource.group).resource(request.resource.resource).namespace(variables.added[17]).check('create').allowed()
+    messageExpression: '''replicating to '' + variables.added[17] + '' needs the right to create '' +
+      request.resource.resource + '' there'''
+    reason: Forbidden
+  - expression: size(variables.added) <= 18 || variables.everywhere || authorizer.group(request.resource.group).resource(request.resource.resource).namespace(variables.added[18]).check('create').allowed()
+    messageExpression: '''replicating to '' + variables.added[18] + '' needs the right to create '' +
+      request.resource.resource + '' there'''
+    reason: Forbidden
+  - expression: size(variables.added) <= 19 || variables.everywhere || authorizer.group(request.resource.group).resource(request.resource.resource).namespace(variables.added[19]).check('create').allowed()
+    messageExpression: '''replicating to '' + variables.added[19] + '' needs the right to create '' +
+      request.resource.resource + '' there'''
+    reason: Forbidden
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: kubetempo-replication
+spec:
+  policyName: kubetempo-replication
+  validationActions:
+  - Deny
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: kubetempo-replicate
+rules:
+- apiGroups:
+  - ''
+  resources:
+  - secrets
+  - configmaps
+  verbs:
+  - replicate

@@ -36,6 +36,18 @@ rules:
   verbs:
   - update
 - apiGroups:
+  - ''
+  resources:
+  - configmaps
+  - secrets
+  verbs:
+  - get
+  - list
+  - watch
+  - create
+  - patch
+  - delete
+- apiGroups:
   - sinker.influxdata.io
   resources:
   - sinkercontainers
@@ -49,21 +61,26 @@ rules:
 - apiGroups:
   - ''
   resources:
-  - configmaps
-  - secrets
+  - namespaces
   verbs:
   - get
   - list
   - watch
-  - create
-  - patch
-  - delete
 - apiGroups:
   - ''
   resources:
   - events
   verbs:
   - create
+- apiGroups:
+  - admissionregistration.k8s.io
+  resources:
+  - validatingadmissionpolicies
+  - validatingadmissionpolicybindings
+  verbs:
+  - get
+  - list
+  - watch
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding

@@ -17,6 +17,7 @@ FORCE_DELETE = "sinker.influxdata.io/force-delete"
 DELETE_ADOPTED_TARGET = "kubetempo.dev/delete-adopted-target"
 
 # Replication
+REPLICA_MANAGER = "uni-replicator"
 REPLICATE_TO = "replicator.kuoss.github.io/replicate-to"
 REPLICATE_TO_MATCHING = "kubetempo.dev/replicate-to-matching"
 REPLICATE_KEYS = "kubetempo.dev/keys"

@@ -137,6 +137,8 @@ class Selection:
                 limit = max(1, limit // 8)
                 continue
             page["items"] = page.get("items") or []
+            for item in page["items"]:  # those of built-in kinds come without their type
+                item["apiVersion"], item["kind"] = self.resource.kind
             yield page
             if not (position := page["metadata"].get("continue", "")):
                 return

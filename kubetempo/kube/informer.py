@@ -18,7 +18,7 @@ from kubetempo.api.objects import (
 from kubetempo.kube.client import Client, Place, Selection
 from kubetempo.kube.failures import ApiError
 from kubetempo.metrics import WATCH_FAILURES
-from kubetempo.problems import Problem, unexpected
+from kubetempo.problems import Problem, as_problem
 
 _FIRST_PAUSE = 0.25
 _LONGEST_PAUSE = 5.0
@@ -47,9 +47,9 @@ class Change:
 
 
 class Listener(Protocol):
-    def changed(self, change: Change) -> None: ...
+    def changed(self, change: Change, /) -> None: ...
 
-    def health_changed(self, problem: Problem | None) -> None:
+    def health_changed(self, problem: Problem | None, /) -> None:
         """The informer has caught up with the cluster, or fails for a new reason."""
 
 
@@ -75,7 +75,7 @@ class Informer:
                 await self._follow()
                 self._pause = _FIRST_PAUSE
             except Exception as error:
-                self._failed(error if isinstance(error, Problem) else unexpected(error))
+                self._failed(as_problem(error))
             # Counted from the start, so a watch that broke after a while is replaced at once.
             await asyncio.sleep(started + self._pause * random.uniform(0.8, 1) - time.monotonic())
 

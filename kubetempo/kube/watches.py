@@ -30,6 +30,14 @@ class Follower:
     """Gets a version, and whether it is news. The current one comes when the watch catches up."""
 
 
+@dataclass(frozen=True)
+class Callbacks:
+    """A listener made of two functions."""
+
+    changed: Callable[[Change], None]
+    health_changed: Callable[[Problem | None], None]
+
+
 class Watches:
     def __init__(self, tasks: asyncio.TaskGroup, watch_seconds: int) -> None:
         self.tasks = tasks

@@ -39,6 +39,8 @@ DROPPED = (
     "*.cert-manager.io/*",
     "applyset.kubernetes.io/*",
     "kapp.k14s.io/*",
+    "objectset.rio.cattle.io/*",
+    "banzaicloud.com/last-applied",
     # Instructions for other replicators
     "replicator.v1.mittwald.de/*",
     "reflector.v1.k8s.emberstack.com/*",

@@ -13,3 +13,8 @@ def matches_any(name: str, patterns: tuple[str, ...]) -> bool:
 def _compile(patterns: tuple[str, ...]) -> re.Pattern[str]:
     # fnmatch emits atomic groups, so no pattern makes `re` backtrack exponentially.
     return re.compile("|".join(map(fnmatch.translate, patterns)))
+
+
+def split_list(text: str) -> list[str]:
+    """The distinct entries of a comma-separated annotation, trimmed."""
+    return list(dict.fromkeys(filter(None, map(str.strip, text.split(",")))))

@@ -9,10 +9,10 @@ from functools import lru_cache
 from pydantic_core import SchemaError, SchemaValidator, core_schema
 
 from kubetempo.api import marks
-from kubetempo.api.objects import Kind, Object, annotations_of
+from kubetempo.api.objects import Kind, Object, annotations_of, name_of
 from kubetempo.config import Config
 from kubetempo.problems import Blocked
-from kubetempo.rules.globs import matches_any
+from kubetempo.rules.globs import matches_any, split_list
 
 _RBAC_GROUP = "rbac.authorization.k8s.io"
 _MAX_PATTERN_LENGTH = 16_384
@@ -56,6 +56,38 @@ def check_kubeconfig(
         f"{namespace}. Its owner can share it with: {shlex.join(command)} "
         "(if the annotation is there, it must be a valid regular expression that matches)",
     )
+
+
+def check_replica(source: str, target: Object, policed: bool, config: Config) -> None:
+    """May a source in namespace `source` be replicated into the Namespace `target`?
+
+    `policed` says that the admission policy has checked whoever wrote the annotation.
+    """
+    if marks.ALLOW_REPLICAS in annotations_of(target):
+        why = f"its {marks.ALLOW_REPLICAS} does not match {source}"
+    elif policed or is_trusted(source, config):
+        return
+    else:
+        why = "no admission policy from `kubetempo manifests` covers this source, so it must agree"
+    if not _names(target, marks.ALLOW_REPLICAS, source):
+        command = _grant_command(
+            ["namespace", name_of(target)], target, marks.ALLOW_REPLICAS, source
+        )
+        raise Blocked(
+            "NotGranted", f"the namespace takes no replicas: {why}. To allow it: {command}"
+        )
+
+
+def _names(granter: Object, annotation: str, namespace: str) -> bool:
+    patterns = split_list(annotations_of(granter).get(annotation, "").lower())
+    return matches_any(namespace, tuple(patterns))
+
+
+def _grant_command(what: list[str], granter: Object | None, annotation: str, namespace: str) -> str:
+    """The kubectl command that adds `namespace` to a grant, and keeps those that it has."""
+    current = split_list(annotations_of(granter).get(annotation, "")) if granter else []
+    value = f"{annotation}={','.join([*current, namespace])}"
+    return shlex.join(["kubectl", "annotate", "--overwrite", *what, value])
 
 
 def _require_trust(namespace: str, config: Config, why: str) -> None:

@@ -1,15 +1,11 @@
 """A target has one holder. These tell who that is, and whether a sync made its target."""
 
 from kubetempo.api import marks
-from kubetempo.api.objects import Object, annotations_of, labels_of, uid_of
+from kubetempo.api.objects import Object, labels_of, uid_of
 from kubetempo.api.resourcesync import Origin, ResourceSync
+from kubetempo.problems import Blocked
 from kubetempo.rules.fields import content_managers, is_managed_by
-
-
-def replica_source(obj: Object) -> str | None:
-    """The namespace of the source that `obj` is a replica of."""
-    is_replica = labels_of(obj).get(marks.REPLICA) == "true"
-    return (is_replica and annotations_of(obj).get(marks.REPLICA_SOURCE)) or None
+from kubetempo.rules.replication import is_source, replica_source
 
 
 def marked_holder(obj: Object) -> str | None:
@@ -20,6 +16,21 @@ def marked_holder(obj: Object) -> str | None:
     if marks.PREVIEW_NAME in labels and marks.PREVIEW_NAMESPACE in labels:
         return f"ShareKube {labels[marks.PREVIEW_NAMESPACE]}/{labels[marks.PREVIEW_NAME]}"
     return None
+
+
+def check_takeover(obj: Object, called: str, overwrite: bool) -> None:
+    """May a replication or a preview write over `obj`, which is not its own?"""
+    holder = marked_holder(obj)
+    if not holder and is_managed_by(obj, marks.SYNC_MANAGER):
+        holder = "a ResourceSync"
+    if not holder and is_source(obj):
+        holder = "its own replication, whose source it is"
+    if holder:
+        raise Blocked("TargetHeld", f"{called} is held by {holder}")
+    if not overwrite:
+        raise Blocked(
+            "TargetExists", f"{called} exists already and is left alone. Delete it to get a copy"
+        )
 
 
 def origin_of(target: Object, sync: ResourceSync) -> Origin:

@@ -21,7 +21,9 @@ _CAUSES = {
     "FieldValueDuplicate": "duplicate value",
     "FieldValueNotFound": "value not found",
 }
-_IMMUTABLE = re.compile(r"field is immutable|may not change|is immutable after creation")
+_IMMUTABLE = re.compile(
+    r"field is immutable|may not change|can not change|is immutable after creation"
+)
 _SCHEMA_ERROR = re.compile(r"(\.[\w.\-/]+)\S*: (expected \w+|field not declared in schema)")
 _DECODING_ERROR = re.compile(r"illegal base64 data|cannot unmarshal \w+ into|quantities must match")
 _VERDICT = re.compile(r"(denied (?:the )?request: )(.*)", re.DOTALL)

@@ -54,9 +54,6 @@ class SyncGraph:
                 if not index[alias]:
                     del index[alias]
 
-    def writers_of(self, uid: str) -> list[ResourceSync]:
-        return self._lookup(self._writers, [(uid,)])
-
     def rivals(self, sync: ResourceSync, *target_uids: str) -> list[ResourceSync]:
         """The other syncs with the same target, oldest first."""
         sharing = self._lookup(self._writers, target_aliases(sync, *target_uids))

@@ -112,7 +112,7 @@ async def test_syncs_start_when_their_crds_appear(lab, far):
         await eventually(lambda: _failures(controller, at_least=3))
         assert controller.process.log.read_text().count("syncs are off") == 1
     finally:
-        for definition in manifests.definitions():
+        for definition in manifests.crds():
             await lab.cluster.install(definition)
     await far.create("ConfigMap", "a", data={"k": "1"})
     await lab.sync(far, "a", "b")

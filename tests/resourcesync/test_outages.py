@@ -3,13 +3,10 @@
 import asyncio
 from unittest.mock import ANY
 
-import yaml
-
 from tests.support.lab import CONTROLLER
 from tests.support.proxy import proxy_to
 from tests.support.syncs import FINALIZER, end
 from tests.support.waiting import eventually
-from workers.local.audit import WRITES
 
 
 async def test_a_restart_writes_nothing_and_catches_up_on_the_rest(lab, far):
@@ -36,9 +33,7 @@ async def test_a_restart_writes_nothing_and_catches_up_on_the_rest(lab, far):
             return (await syncs[name].workflow.status()).last.trigger == "full check"
 
         await eventually(swept)
-    written = {
-        r.name for r in lab.cluster.audit.since(mark) if r.verb in WRITES and r.user == CONTROLLER
-    }
+    written = {r.name for r in lab.cluster.audit.since(mark) if r.writes and r.user == CONTROLLER}
     assert written == {"edited-copy", "deleted-copy", "deleted"}
 
 
@@ -66,9 +61,7 @@ async def test_with_temporal_wiped_everything_converges(lab, far):
 
 async def test_a_proxy_that_goes_silent_is_noticed(lab, far):
     async with proxy_to(lab.cluster) as proxy:
-        kubeconfig = lab.folder / "through-proxy"
-        kubeconfig.write_text(yaml.safe_dump(proxy.kubeconfig()))
-        controller = await lab.start(settings={"watchTimeout": "2s"}, kubeconfig=kubeconfig)
+        controller = await lab.start(settings={"watchTimeout": "2s"}, kubeconfig=lab.through(proxy))
         await far.create("ConfigMap", "a", data={"k": "1"})
         await (await lab.sync(far, "a", "b")).reaches("Synced")
         await far.patch("ConfigMap", "a", data={"k": "2"})
@@ -125,9 +118,7 @@ async def test_a_cluster_that_ran_sinker_switches_over_in_place(lab, far):
 async def test_the_origin_is_recorded_before_the_write(lab, far):
     """The controller dies after the API server has created the target, and before it hears so."""
     async with proxy_to(lab.cluster) as proxy:
-        kubeconfig = lab.folder / "through-proxy"
-        kubeconfig.write_text(yaml.safe_dump(proxy.kubeconfig()))
-        controller = await lab.start(kubeconfig=kubeconfig)
+        controller = await lab.start(kubeconfig=lab.through(proxy))
 
         async def kill_after_the_write(request, _):
             if request.path.endswith("/status") and await far.get("ConfigMap", "b"):

@@ -77,6 +77,9 @@ class Cluster:
         await self.at("").create("Namespace", name, metadata=metadata)
         return self.at(name)
 
+    async def namespaces(self, how_many, prefix="t"):
+        return [await self.namespace(prefix) for _ in range(how_many)]
+
     async def install(self, definition):
         await self.kubectl("apply", "-f", "-", stdin=yaml.safe_dump(definition))
         name = definition["metadata"]["name"]

@@ -2,9 +2,13 @@
 
 from contextlib import AsyncExitStack
 
+import yaml
+
 from kubetempo.api.objects import name_of, namespace_of
 from kubetempo.kube.client import Selection
+from kubetempo.rules.replication import is_source, replica_source
 from tests.support.cluster import kind, unique
+from tests.support.replication import source_maker
 from tests.support.syncs import sync_maker
 from workers.local.controller import local_controller
 from workers.local.processes import free_port
@@ -30,6 +34,7 @@ class Lab:
         self.temporal_server = await self._temporal_stack.enter_async_context(started)
         self.temporal = await connect_temporal({"target_host": self.temporal_server.address})
         self.sync = sync_maker(self.temporal)
+        self.source = source_maker(self.temporal)
 
     async def stop_temporal(self):
         await self._temporal_stack.aclose()
@@ -45,9 +50,19 @@ class Lab:
         self.stack.callback(controller.process.popen.kill)  # sooner than a clean stop
         return controller
 
+    def through(self, proxy):
+        """A kubeconfig that reaches the cluster by way of `proxy`."""
+        (path := self.folder / "through-proxy").write_text(yaml.safe_dump(proxy.kubeconfig()))
+        return path
+
     async def clear(self):
         """Leave nothing for the next test's controller to work on."""
         admin = self.cluster.admin
+        for name in ("ConfigMap", "Secret"):
+            resource = await admin.discovery.resolve(kind(name))
+            async for obj in Selection(admin, resource, metadata_only=True).items():
+                if is_source(obj) or replica_source(obj):
+                    await self.cluster.at(namespace_of(obj)).delete(name, name_of(obj))
         syncs = Selection(admin, await admin.discovery.resolve(kind("ResourceSync")))
         async for sync in syncs.items():
             namespace, name = self.cluster.at(namespace_of(sync)), name_of(sync)

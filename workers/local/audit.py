@@ -6,7 +6,7 @@ from pathlib import Path
 import orjson
 import yaml
 
-WRITES = ("create", "update", "patch", "delete")
+_WRITES = ("create", "update", "patch", "delete")
 
 
 @dataclass(frozen=True)
@@ -16,6 +16,10 @@ class AuditedRequest:
     resource: str
     namespace: str
     name: str
+
+    @property
+    def writes(self) -> bool:
+        return self.verb in _WRITES and not self.resource.endswith("reviews")
 
 
 class AuditLog:

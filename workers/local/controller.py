@@ -32,6 +32,11 @@ class LocalController:
     async def is_ready(self) -> bool:
         return await self.get("/ready") is not None
 
+    def peak_memory(self) -> float:
+        """The most that the process has held so far, in MiB. Only Linux keeps that figure."""
+        status = Path(f"/proc/{self.process.popen.pid}/status").read_text()
+        return int(status.partition("VmHWM:")[2].split()[0]) / 1024
+
     async def metric(self, name: str, **labels: str) -> float:
         """The sum of the samples that have these labels."""
         families = text_string_to_metric_families(await self.get("/metrics") or "")
@@ -44,7 +49,7 @@ class LocalController:
 async def install(cluster: LocalCluster, settings: Object) -> Path:
     """Apply the manifests for a configuration, and return the controller's kubeconfig."""
     config = Config.model_validate(settings)
-    objects = manifests.to_yaml([*manifests.definitions(), *manifests.rbac(config)])
+    objects = manifests.to_yaml([*manifests.definitions(config), *manifests.rbac(config)])
     await cluster.kubectl("apply", "--server-side", "-f", "-", stdin=objects)
     await cluster.kubectl("wait", "--for=condition=Established", "crd", "--all")
     name = manifests.NAME

@@ -1,0 +1,73 @@
+"""Adds up what a pass did to many copies, and why it left some out."""
+
+from collections import Counter
+from collections.abc import Awaitable, Callable
+from itertools import groupby
+
+from activities.copies import Written
+from kubetempo.contract import MAX_REFUSALS, Hint, Outcome, Refusal, State
+from kubetempo.problems import Blocked, Problem, as_problem
+from kubetempo.rules.fields import MAX_NAMES
+
+_ATTEMPTS = 3
+
+
+class Tally:
+    def __init__(self) -> None:
+        self.counts: Counter[str] = Counter()
+        self.refusals: dict[str, Refusal] = {}
+        self.seen: list[Hint] = []
+        self._fields: dict[str, None] = {}
+
+    async def attempt(self, subject: str, work: Callable[[bool], Awaitable[None]]) -> None:
+        """Do the work for one copy, whose failure stays its own.
+
+        After a conflict `work` is called again with `True`, and must then read the copy afresh.
+        """
+        for attempt in range(1, _ATTEMPTS + 1):
+            try:
+                await work(attempt > 1)
+            except Exception as error:
+                problem = as_problem(error)
+                if problem.reason == "Conflict" and attempt < _ATTEMPTS:
+                    continue
+                self.refuse(subject, problem)
+            return
+
+    def refuse(self, subject: str, problem: Problem) -> None:
+        self.counts["refused"] += 1
+        retried = not isinstance(problem, Blocked)
+        self.refusals[subject] = Refusal(problem.reason, problem.message, retried)
+
+    def wrote(self, written: Written) -> None:
+        self.counts[written.action] += 1
+        self._fields |= dict.fromkeys(written.fields)
+
+    def outcome(self, success: str, about: str) -> Outcome:
+        """`success` is the reason if nothing is refused. `about` opens the message."""
+        # Those that need a retry come first, since the list may be cut short.
+        refusals = sorted(
+            self.refusals.items(), key=lambda r: (not r[1].retried, r[1].reason, r[0])
+        )
+        done = ", ".join(f"{n} {action}" for action, n in sorted(self.counts.items()))
+        outcome = Outcome(State.READY, success, f"{about}: {done or 'nothing to do'}")
+        if refusals:
+            first = refusals[0][1]
+            outcome.state = State.FAILING if first.retried else State.BLOCKED
+            outcome.reason = first.reason
+            outcome.message += f". {explain(refusals)}"
+        outcome.counts, outcome.fields = dict(self.counts), list(self._fields)[:MAX_NAMES]
+        outcome.refusals, outcome.seen = dict(refusals[:MAX_REFUSALS]), self.seen
+        return outcome
+
+
+def explain(refusals: list[tuple[str, Refusal]]) -> str:
+    """One cause in full for each reason, and who else it applies to."""
+    sentences = []
+    for _, group in groupby(refusals, key=lambda entry: entry[1].reason):
+        (subject, refusal), *rest = group
+        others = ", ".join(name for name, _ in rest[:5])
+        more = f" and {len(rest) - 5} more" if len(rest) > 5 else ""
+        likewise = f" (likewise {others}{more})" if rest else ""
+        sentences.append(f"{subject}{likewise}: {refusal.message}")
+    return " | ".join(sentences)

@@ -1,0 +1,25 @@
+"""One workflow per replicated source."""
+
+from temporalio import workflow
+
+from kubetempo.contract import HANDED_OVER, Outcome, PassRequest, Start, subjects
+from workflows.loop import Loop, run_at_length, run_briefly
+
+
+@workflow.defn(name="replication")
+class ReplicationWorkflow(Loop):
+    @workflow.init
+    def __init__(self, start: Start) -> None:
+        super().__init__(start)
+
+    @workflow.run
+    async def run(self, start: Start) -> Outcome:
+        return await self.loop()
+
+    async def act(self, request: PassRequest, trigger: str) -> Outcome:
+        full = request.hints is None or "source" in subjects(request.hints)
+        if not (full and request.previous and request.previous.fan_out.wide):
+            outcome = await run_briefly("replicate", request, trigger)
+            if outcome.reason != HANDED_OVER:
+                return outcome
+        return await run_at_length("fan_out", request, trigger)
