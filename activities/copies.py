@@ -55,6 +55,7 @@ async def write(
             if not ours or place.resource.kind not in _REPLACEABLE:
                 fix = "delete it, and it will be created anew"
                 raise Problem("Immutable", f"{error.message}; {fix}") from None
+        await place.check_create(desired)
         if lingering := await remove(place, live):
             raise still_terminating(place, lingering)
     if before_create:

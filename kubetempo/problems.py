@@ -7,6 +7,8 @@ from pydantic import ValidationError
 
 log = structlog.get_logger(__name__)
 
+MAX_DEPTH = 250
+
 
 class Problem(Exception):
     """Why something was not done, in words that are safe for a status, a log or a history.
@@ -25,10 +27,16 @@ class Blocked(Problem):
     """A problem that retrying cannot fix. A watch reports the change that does."""
 
 
+def too_deep() -> Blocked:
+    return Blocked("TooDeep", f"an object is nested more than {MAX_DEPTH} levels deep")
+
+
 def as_problem(error: Exception) -> Problem:
     """Any other exception is a bug. Log where it struck, but not its text: it may quote content."""
     if isinstance(error, Problem):
         return error
+    if isinstance(error, RecursionError) or error.args == ("Recursion limit reached",):  # orjson's
+        return too_deep()
     frames = traceback.extract_tb(error.__traceback__)
     where = [f"{frame.filename}:{frame.lineno} in {frame.name}" for frame in frames]
     log.error("unexpected error", type=type(error).__name__, traceback=where)

@@ -12,11 +12,12 @@ from kubetempo.contract import Key, hint
 from kubetempo.kube import ends
 from kubetempo.kube.informer import Change, Scope
 from kubetempo.kube.watches import Follower
-from kubetempo.problems import Blocked, Problem
+from kubetempo.problems import Blocked, Problem, as_problem
 from kubetempo.rules.syncgraph import source_aliases, target_aliases
 from watchers.signals import Signals
 
 _RETRY_SECONDS = 1.0
+_IN_CONFLICT = ("TargetHeld", "FeedbackLoop")
 
 
 class SyncWatcher:
@@ -56,9 +57,16 @@ class SyncWatcher:
             if after and after.is_active:
                 self._follow_ends(after)
         if not change.initial and _relations(before) != _relations(after):
-            for sync in filter(None, (before, after)):
-                for other in (*self._graph.rivals(sync), *self._graph.circle(sync)):
-                    self._signals.send(other.key, hint("related sync", change.version), urgent=True)
+            for other in self._related(before, after):
+                self._signals.send(other.key, hint("related sync", change.version), urgent=True)
+
+    def _related(
+        self, before: ResourceSync | None, after: ResourceSync | None
+    ) -> Iterator[ResourceSync]:
+        for sync in filter(None, (before, after)):
+            yield from (*self._graph.rivals(sync), *self._graph.circle(sync))
+        if after and after.reason in _IN_CONFLICT:
+            yield after  # the other may have gone before the graph showed that the two are related
 
     def _follow_ends(self, sync: ResourceSync) -> None:
         self._followers[sync.key] = {}
@@ -80,7 +88,7 @@ class SyncWatcher:
         old = followers.get(subject)
         if old and old.scope == scope:
             return
-        if scope:
+        if scope and scope.name:  # the pass reports an empty name
             followers[subject] = Follower(scope, partial(self._notify, key, subject, connects))
             watches.follow(followers[subject])
         else:
@@ -103,24 +111,26 @@ class SyncWatcher:
     async def _connect_ends(self) -> None:
         """Follow each remote end with the credentials that its Secret holds now."""
         while True:
+            if self._to_connect.empty():
+                self._last_secret = None
             entry = await self._to_connect.get()
             try:
                 await self._connect(*entry)
-            except Problem:
-                asyncio.get_running_loop().call_later(
-                    _RETRY_SECONDS, self._to_connect.put_nowait, entry
-                )
+            except Exception as error:
+                if not isinstance(as_problem(error), Blocked):
+                    loop = asyncio.get_running_loop()
+                    loop.call_later(_RETRY_SECONDS, self._to_connect.put_nowait, entry)
 
     async def _connect(self, key: Key, role: Role, version: str) -> None:
         sync = self._graph.syncs.get(key)
         if sync is None or (cluster := sync.end(role).cluster) is None:
             return
         ref, context = sync.end(role).resource_ref, self._context
+        secret = await self._read_secret(sync, cluster, version)
         try:
-            secret = await self._read_secret(sync, cluster, version)
             client, namespace = ends.connect(sync, cluster, secret, context.remotes, context.config)
             scope = Scope(client, ref.type, namespace, ref.name)
-        except Blocked:
+        except Problem:
             scope = None  # the pass reports it
         if _identity(self._graph.syncs.get(key)) == _identity(sync) and key in self._followers:
             self._follow(key, role, scope)
@@ -153,4 +163,5 @@ def _relations(sync: ResourceSync | None) -> object:
         source_aliases(sync),
         target_aliases(sync),
         sync.record.origin,
+        sync.reason == "NotGranted",
     )

@@ -57,7 +57,7 @@ async def _attempt(view: SyncView, may_repeat: bool) -> Outcome:
         return Outcome(State.GONE, "Deleted", "the ResourceSync no longer exists")
     try:
         if view.sync.metadata.deletion_timestamp:
-            return await clean_up(view)
+            return await clean_up(view, may_repeat)
         if view.sync.has_flag(marks.SUSPEND):
             message = f"paused by the annotation {marks.SUSPEND}"
             outcome = Outcome(State.SUSPENDED, "Suspended", message)
@@ -68,7 +68,10 @@ async def _attempt(view: SyncView, may_repeat: bool) -> Outcome:
         if problem.reason == "Conflict" and may_repeat:
             raise
         outcome = Outcome.of(problem)
-    if outcome.state is not State.READY:
-        await protect(view)
+    if outcome.state is not State.READY and not view.sync.metadata.deletion_timestamp:
+        try:
+            await protect(view)
+        except Problem as problem:
+            outcome = outcome if outcome.state is State.FAILING else Outcome.of(problem)
     await view.report(outcome)
     return outcome

@@ -11,22 +11,23 @@ from kubetempo.api.objects import Object, tombstone, uid_of
 from kubetempo.api.resourcesync import Origin, ResourceSync
 from kubetempo.contract import Outcome, State
 from kubetempo.kube.client import Place
-from kubetempo.problems import Blocked, Problem
+from kubetempo.problems import Blocked, Problem, as_problem
 from kubetempo.rules.holders import origin_of
 from kubetempo.rules.syncgraph import address
 
 _FOREGROUND = "foregroundDeletion"
 
 
-async def clean_up(view: SyncView) -> Outcome:
+async def clean_up(view: SyncView, may_repeat: bool) -> Outcome:
     sync = view.sync
     if not sync.has_finalizer:
         return Outcome(State.GONE, "Deleted", "nothing is left to clean up")
     forced = sync.has_flag(marks.FORCE_DELETE)
     try:
         outcome = await _release_target(view)
-    except Problem as problem:
-        if problem.reason == "Conflict":
+    except Exception as error:
+        problem = as_problem(error)
+        if problem.reason == "Conflict" and may_repeat:
             raise
         if not forced:
             # Never `Blocked`: whatever holds up a deletion deserves another look.
@@ -43,7 +44,7 @@ async def protect(view: SyncView) -> None:
     kept = sync.has_flag(marks.DISABLE_TARGET_DELETION)
     adopted = record is not None and record.origin is Origin.ADOPTED
     if sync.spec.target.cluster is None and (kept or adopted or sync.is_inherited):
-        with suppress(Problem):  # the pass has its own cause to report
+        with suppress(Blocked):  # no such target can exist
             place = await view.locate("target")
             target = await view.read("target")
             if target and (kept or origin_of(target, sync) is Origin.ADOPTED):

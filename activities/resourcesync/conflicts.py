@@ -53,7 +53,8 @@ async def _seniors(
         place = await home.place(other.KIND, other.metadata.namespace, other.metadata.name)
         if (found := await place.get()) and uid_of(found) == other.metadata.uid:
             fresh = ResourceSync.model_validate(found)
-            if fresh.is_active and seniority(fresh) < seniority(view.sync):
+            stands = fresh.is_active and fresh.reason != "NotGranted"  # no right, so no claim
+            if stands and seniority(fresh) < seniority(view.sync):
                 seniors.append(fresh)
         if seniors and first_only:
             break

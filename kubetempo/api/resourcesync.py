@@ -157,6 +157,11 @@ class ResourceSync(CustomResource):
         return self.has_finalizer and self.observed.target is None
 
     @property
+    def reason(self) -> str | None:
+        """That of its `Ready` condition."""
+        return next((c.reason for c in self.observed.conditions or () if c.type == "Ready"), None)
+
+    @property
     def record(self) -> TargetRecord:
         return self.observed.target or TargetRecord()
 

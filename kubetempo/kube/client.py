@@ -79,6 +79,15 @@ class Place:
             Request(f"write {self}", "PATCH", self._path, query, body, content_type)
         )
 
+    async def check_create(self, body: Object) -> None:
+        """Raise unless `body` could be created here if the place were free. Writes nothing."""
+        path, query = self.resource.path(self.namespace), {"dryRun": "All"}
+        try:
+            await self._call(Request(f"replace {self}", "POST", path, query, body))
+        except ApiError as error:
+            if error.code != 409:  # the name is looked at last, after validation and admission
+                raise
+
     async def merge(self, patch: Object, subresource: str = "") -> Object:
         """A JSON merge patch. With a `metadata.resourceVersion`, only that version is changed."""
         path = f"{self._path}/{subresource}".removesuffix("/")
@@ -109,7 +118,10 @@ class Place:
         return self.resource.path(self.namespace, self.name)
 
     async def _call(self, request: Request) -> Object:
-        return await self.client.call(self.resource, request)
+        answer = await self.client.call(self.resource, request)
+        if not isinstance(answer.get("metadata"), dict):
+            raise Problem("ServerError", f"cannot {request.doing}: the answer is not an object")
+        return answer
 
 
 @dataclass(frozen=True)
@@ -166,5 +178,6 @@ class Selection:
             "GET",
             self.resource.path(self.namespace),
             {key: value for key, value in query.items() if value},
+            of_many=True,
             accept=_METADATA % ("List" if verb == "list" else "") if self.metadata_only else JSON,
         )

@@ -6,7 +6,7 @@ from collections.abc import AsyncIterable, AsyncIterator
 import orjson
 
 from kubetempo.api.objects import Object
-from kubetempo.problems import Problem
+from kubetempo.problems import MAX_DEPTH, Problem, too_deep
 
 MAX_OBJECT_BYTES = 32 * 1024 * 1024  # Go writes `<` as six bytes, so this is 3 MiB and headroom
 
@@ -15,6 +15,7 @@ MAX_OBJECT_BYTES = 32 * 1024 * 1024  # Go writes `<` as six bytes, so this is 3 
 _UNSAFE_IN_YAML = re.compile(
     rb"\x7f|\xc2[\x80-\x9f]|\xe2\x80[\xa8\xa9]|\xef\xbb\xbf|\xef\xbf[\xbe\xbf]"
 )
+_STRUCTURE = re.compile(rb'"(?:[^"\\]++|\\.)*+"?|(?P<open>[\[{])|(?P<close>[\]}])', re.DOTALL)
 
 
 def encode(obj: Object) -> bytes:
@@ -23,6 +24,32 @@ def encode(obj: Object) -> bytes:
     if body.isascii() and b"\x7f" not in body:
         return body
     return _UNSAFE_IN_YAML.sub(lambda match: b"\\u%04x" % ord(match[0].decode()), body)
+
+
+def decode(body: bytes | bytearray, of_many: bool = False) -> Object:
+    """Parse a response. In one `of_many` objects, what is nested too deeply becomes null."""
+    try:
+        parsed = orjson.loads(body)
+    except orjson.JSONDecodeError as error:
+        if "depth" in error.msg and of_many:
+            return decode(_flattened(bytes(body)))
+        if "depth" in error.msg:
+            raise too_deep() from None
+        parsed = None
+    if not isinstance(parsed, dict):
+        raise Problem("ServerError", "the server's answer is not that of a Kubernetes API server")
+    return parsed
+
+
+def _flattened(body: bytes) -> bytes:
+    """An API server takes ten times the nesting that a parser does, even in `managedFields`."""
+    kept, depth, start = [], 0, 0
+    for token in _STRUCTURE.finditer(body):
+        if token.lastgroup == "open" and (depth := depth + 1) == MAX_DEPTH:
+            kept.append(body[start : token.start()] + b"null")
+        elif token.lastgroup == "close" and (depth := depth - 1) == MAX_DEPTH - 1:
+            start = token.end()
+    return b"".join([*kept, body[start:]])
 
 
 async def split_lines(chunks: AsyncIterable[bytes]) -> AsyncIterator[bytes]:

@@ -49,7 +49,7 @@ class Remotes:
         try:
             kubeconfig = parse_kubeconfig(base64.b64decode(data[key]), self._egress)
         except Problem as problem:
-            raise Blocked(problem.reason, f"the kubeconfig in {where}: {problem}") from None
+            raise type(problem)(problem.reason, f"the kubeconfig in {where}: {problem}") from None
         transport = Transport(self._session, partial(_authenticate, kubeconfig), "remote")
         client = self._clients[data[key]] = Client(transport, kubeconfig.namespace)
         return client

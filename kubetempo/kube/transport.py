@@ -8,12 +8,11 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 import aiohttp
-import orjson
 from yarl import URL
 
 from kubetempo.api.objects import Object
 from kubetempo.kube.access import Access, Authenticate
-from kubetempo.kube.encoding import MAX_OBJECT_BYTES, encode, split_lines
+from kubetempo.kube.encoding import MAX_OBJECT_BYTES, decode, encode, split_lines
 from kubetempo.kube.failures import ApiError, parse_status, unreachable
 from kubetempo.metrics import API_REQUESTS
 from kubetempo.problems import Problem
@@ -39,6 +38,8 @@ class Request:
     content_type: str = JSON
     accept: str = JSON
     max_bytes: int = MAX_OBJECT_BYTES
+    of_many: bool = False
+    """A list or a watch, which no single object may spoil."""
     received: int = 0
     """The size of the response, once it is read."""
 
@@ -82,7 +83,7 @@ class Transport:
             async with asyncio.timeout(self._timeout) as deadline, self._in_flight:
                 response = await self._open(request)
                 deadline.reschedule(asyncio.get_running_loop().time() + _BODY_TIMEOUT)
-                return _parse(await _read(response, request))
+                return decode(await _read(response, request), request.of_many)
 
     @asynccontextmanager
     async def stream(
@@ -93,7 +94,8 @@ class Transport:
             async with asyncio.timeout(self._timeout) as deadline:
                 async with await self._open(request) as response:
                     deadline.reschedule(asyncio.get_running_loop().time() + lifetime)
-                    yield (_parse(line) async for line in split_lines(response.content.iter_any()))
+                    lines = split_lines(response.content.iter_any())
+                    yield (decode(line, request.of_many) async for line in lines)
 
     async def _open(self, request: Request) -> aiohttp.ClientResponse:
         access = await self.access()
@@ -147,13 +149,3 @@ async def _read(response: aiohttp.ClientResponse, request: Request) -> bytearray
                 raise Problem("ResponseTooLarge", f"cannot {request.doing}: it is too large")
     request.received = len(body)
     return body
-
-
-def _parse(body: bytes | bytearray) -> Object:
-    try:
-        parsed = orjson.loads(body)
-    except orjson.JSONDecodeError:
-        parsed = None
-    if not isinstance(parsed, dict):
-        raise Problem("ServerError", "the server's answer is not that of a Kubernetes API server")
-    return parsed

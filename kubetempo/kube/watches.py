@@ -54,6 +54,7 @@ class Watches:
         return shared.informer
 
     def follow(self, follower: Follower) -> None:
+        assert follower.scope.name, "narrowing ends only at a name"
         self._root(follower.scope).add(follower)
 
     def unfollow(self, follower: Follower) -> None:
@@ -147,10 +148,22 @@ class _SharedWatch:
             self._narrowed = True
             for follower in self._all_followers():
                 self._child(follower).add(follower)
-        elif not _is_unserved(problem):
-            log.warning("watch is failing", kind=str(scope.kind), cause=problem.message)
+        else:
+            self._report_failure(problem)
         for listener in self.listeners:
             listener.health_changed(problem)
+
+    def _report_failure(self, problem: Problem) -> None:
+        """Have each follower look for itself, so that the cause shows where its user looks."""
+        client, kind, *_ = self.informer.scope
+        if not _is_unserved(problem):
+            log.warning("watch is failing", kind=str(kind), cause=problem.message)
+        nowhere_to_report = (
+            client.transport.cluster == "home" and problem.reason == "ClusterUnreachable"
+        )
+        if not (self._narrowed or nowhere_to_report):
+            for follower in self._all_followers():
+                follower.notify("unwatched", False)
 
     def _all_followers(self) -> list[Follower]:
         groups = (group for named in self._followers.values() for group in named.values())

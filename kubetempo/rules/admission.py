@@ -130,7 +130,8 @@ def _validations() -> list[Object]:
             "!request.userInfo.username.startsWith('system:serviceaccount:')"
             f" || !variables.widens || {_CAN}"
             ".namespace(request.namespace).check('replicate').allowed()",
-            "'a service account may be acting for someone else, so it needs the verb replicate. '"
+            "'a service account may be acting for someone else, so it needs the verb '"
+            " + 'replicate. '"
             " + 'Grant it with: kubectl -n ' + request.namespace + ' create rolebinding replicate-'"
             " + request.userInfo.username.split(':')[3]"
             f" + ' --clusterrole={REPLICATOR_ROLE} --user=' + request.userInfo.username",

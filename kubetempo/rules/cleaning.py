@@ -69,7 +69,7 @@ def refuse_uncopyable(source: Object) -> None:
     if kind == SECRET and source.get("type") == "kubernetes.io/service-account-token":
         raise Blocked(
             "NotCopyable",
-            "a service-account token is never copied: it is the credential of one account in "
+            "a service-account token is never copied whole: it is the credential of one account in "
             "one namespace. Create a token for an account where it is needed",
         )
     if kind == CONFIG_MAP and source["metadata"].get("name") in _ROOT_CA_CONFIG_MAPS:

@@ -5,6 +5,10 @@ from typing import Any
 import yaml
 
 
+class _RepeatedKey(ValueError):
+    pass
+
+
 class _Loader(yaml.SafeLoader):
     """Refuses a key that is given twice, where PyYAML would silently keep the last value."""
 
@@ -13,7 +17,7 @@ class _Loader(yaml.SafeLoader):
         for key, _ in node.value:
             if isinstance(key, yaml.ScalarNode):
                 if key.value in names:
-                    raise ValueError(f"the key on line {key.start_mark.line + 1} is given twice")
+                    raise _RepeatedKey(f"the key on line {key.start_mark.line + 1} is given twice")
                 names.add(key.value)
         return super().construct_mapping(node, deep)
 
@@ -31,3 +35,7 @@ def load_yaml(content: bytes) -> Any:
         raise ValueError("not UTF-8 text") from None
     except RecursionError:
         raise ValueError("nested too deeply") from None
+    except _RepeatedKey:
+        raise
+    except Exception:  # PyYAML lets anything out, with the value in it, for `!!int word`
+        raise ValueError("not valid YAML: a value does not fit its type or tag") from None

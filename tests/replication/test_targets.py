@@ -2,7 +2,6 @@
 
 import pytest
 
-from kubetempo.problems import Problem
 from tests.support.cluster import unique
 from tests.support.replication import KEYS, MATCHING, TO, listed
 from tests.support.waiting import eventually
@@ -142,17 +141,7 @@ async def test_of_two_sources_the_holder_keeps_the_target(home, ns, source, sync
 async def test_one_failing_namespace_is_retried_and_holds_up_no_other(home, ns, source):
     prefix = unique("quota")
     full, fine = await home.namespaces(2, prefix)
-    await full.create("ResourceQuota", "none", spec={"hard": {"configmaps": "0"}})
-    usage = {"hard": {"configmaps": "0"}, "used": {"configmaps": "1"}}
-    await (await full.place("ResourceQuota", "none")).merge({"status": usage}, "status")
-
-    async def refuses():
-        try:
-            await home.kubectl("-n", full.name, "create", "configmap", "x", "--dry-run=server")
-        except Problem:
-            return True
-
-    await eventually(refuses)
+    await full.refuse_new_config_maps()
     shared = await source(ns, f"{prefix}-*")
     assert "quota" in await shared.reports("Forbidden")
     await fine.has("ConfigMap", "shared")

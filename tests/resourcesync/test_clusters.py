@@ -232,3 +232,33 @@ async def test_what_some_other_service_answers_is_not_shown(remote, ns, sync, st
     assert outcome.state == "Failing"
     assert "internal-marker" not in outcome.message
     assert paths == {"/api/v1"}
+
+
+async def test_a_source_whose_cluster_dies_quietly_gets_a_condition(remote, ns, far, sync):
+    await far.create("ConfigMap", "a", data={"k": "1"})
+    async with proxy_to(remote, port := free_port()) as proxy:
+        await ns.kubeconfig_secret("far", proxy.kubeconfig(namespace=far.name))
+        demo = await sync(ns, end("a", secret="far"), "b")
+        await demo.reaches("Synced")
+    await demo.reaches("ClusterUnreachable")
+    await far.patch("ConfigMap", "a", data={"k": "2"})
+    async with proxy_to(remote, port):
+        await ns.has("ConfigMap", "b", data={"k": "2"})
+        await demo.delete()
+
+
+async def test_a_gateway_that_answers_nonsense_changes_nothing(remote, ns, far, sync):
+    async def maintenance(*_):
+        return web.json_response({"status": "maintenance"})
+
+    await far.create("ConfigMap", "a", data={"k": "1"})
+    async with proxy_to(remote) as proxy:
+        await ns.kubeconfig_secret("far", proxy.kubeconfig(namespace=far.name))
+        pull = await sync(ns, end("a", secret="far"), "b", ("data.k", "data.k"), name="pull")
+        push = await sync(ns, "b", end("c", secret="far"), name="push", annotations=FORCE_DELETE)
+        await push.reaches("Synced")
+        proxy.intercept = maintenance
+        assert (await pull.workflow.resync()).reason == "ServerError"
+        assert (await ns.get("ConfigMap", "b"))["data"] == {"k": "1"}
+        await push.delete()
+        await pull.delete()

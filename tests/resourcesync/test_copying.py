@@ -304,3 +304,33 @@ async def test_allocated_values_are_allocated_anew_and_stay(home, ns, sync, kind
     assert (await demo.workflow.resync()).counts == {"unchanged": 1}
     assert {r.verb for r in home.audit.since(mark) if r.namespace == ns.name} == {"get"}
     assert await ns.get(kind, "b") == target
+
+
+async def test_a_target_is_not_replaced_by_one_that_would_be_refused(home, ns, sync):
+    await ns.create("ConfigMap", "a", immutable=True, data={"k": "1"})
+    demo = await sync(ns, "a", "b")
+    working = await ns.has("ConfigMap", "b")
+    await ns.delete("ConfigMap", "a")
+    await demo.annotate({"kubetempo.dev/suspend": "true"})
+    await ns.create("ConfigMap", "a", data={"k": "2"})
+    await ns.refuse_new_config_maps()
+    await demo.annotate({"kubetempo.dev/suspend": None})
+    assert "quota" in await demo.reaches("Forbidden")
+    assert await ns.get("ConfigMap", "b") == working
+    await demo.delete()
+
+
+@pytest.mark.parametrize("depth", [300, 1100])
+async def test_an_absurdly_nested_object_spoils_nothing_else(home, ns, sync, depth):
+    await ns.create("Widget", "a", spec={"n": 1})
+    await sync(ns, end("a", "Widget"), end("b", "Widget"))
+    await ns.has("Widget", "b")
+    spec = '{"a":' * depth + '"[{"' + "}" * depth
+    head = '"apiVersion":"test.kubetempo.dev/v1","kind":"Widget","metadata":{"name":"deep"}'
+    deep = f'{{{head},"spec":{spec}}}'
+    await home.kubectl("-n", ns.name, "create", "-f", "-", stdin=deep)
+    await ns.patch("Widget", "a", spec={"n": 2})
+    await ns.has("Widget", "b", spec={"n": 2})
+    await (await sync(ns, end("deep", "Widget"), end("c", "Widget"), name="deep")).reaches(
+        "TooDeep"
+    )

@@ -88,3 +88,21 @@ async def test_a_kind_that_the_controller_may_not_use_recovers_once_it_may(ns, s
     await ns.has("ServiceAccount", "b", automountServiceAccountToken=False)
     await ns.patch("ServiceAccount", "a", automountServiceAccountToken=True)
     await ns.has("ServiceAccount", "b", automountServiceAccountToken=True)
+
+
+async def test_a_sync_that_was_refused_the_kubeconfig_holds_no_target(home, ns, remote, far, sync):
+    vault, refused = await home.namespaces(2)
+    kubeconfig = remote.local.kubeconfig_for(remote.local.admin_token, far.name)
+    await vault.kubeconfig_secret("far", kubeconfig, annotations={SHARED_WITH: f"^{ns}$"})
+    target = end("b", secret="far", secret_namespace=vault)
+    await (await sync(refused, "a", target)).reaches("NotGranted")
+    await ns.create("ConfigMap", "a", data={"k": "1"})
+    await sync(ns, "a", target, name="z")
+    await far.has("ConfigMap", "b", data={"k": "1"})
+
+
+async def test_an_empty_name_starts_no_watch(controller, ns, sync):
+    before = await controller.metric("kubetempo_watches")
+    demo = await sync(ns, end("", "Pod"), end("", "Pod"))
+    await demo.reaches("InvalidName")
+    assert await controller.metric("kubetempo_watches") <= before

@@ -54,6 +54,8 @@ PLUGIN = {"apiVersion": "client.authentication.k8s.io/v1", "command": "allowed"}
         (kubeconfig(**{"current-context": ""}), "current-context is not set"),
         (kubeconfig(users=[]), "the context's user names no entry of users"),
         (b"token: [marker", "not valid YAML at line 1"),
+        (b"token: !!int marker", "does not fit its type"),
+        (b"colors: !!bool marker", "does not fit its type"),
         (b"bWFya2Vy", "base64-encoded twice"),
         (b"\xff\x00\xfa", "not UTF-8"),
         (b"[" * 50_000, "nested too deeply"),

@@ -10,6 +10,7 @@ import yaml
 
 from kubetempo.api.objects import Kind, kind_of
 from kubetempo.kube.transport import Request
+from kubetempo.problems import Problem
 from tests.support.waiting import eventually
 from workers.local.audit import AuditLog
 from workers.local.cluster import local_cluster
@@ -163,6 +164,21 @@ class Namespace:
         subjects = [{"kind": "User", "name": user}]
         await self.create(f"{role}Binding", name, roleRef=reference, subjects=subjects)
         return name
+
+    async def refuse_new_config_maps(self):
+        """With the ResourceQuota `none`."""
+        hard = {"configmaps": "0"}
+        await self.create("ResourceQuota", "none", spec={"hard": hard})
+        quota = await self.place("ResourceQuota", "none")
+        await quota.merge({"status": {"hard": hard, "used": {"configmaps": "1"}}}, "status")
+
+        async def refuses():
+            try:
+                await (await self.place("ConfigMap", "x")).check_create({"metadata": {"name": "x"}})
+            except Problem:
+                return True
+
+        await eventually(refuses)
 
     async def kubeconfig_secret(self, name, kubeconfig, **metadata):
         text = kubeconfig if isinstance(kubeconfig, str | bytes) else yaml.safe_dump(kubeconfig)
