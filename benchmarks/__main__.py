@@ -2,11 +2,11 @@
 
 import sys
 
-from benchmarks import resourcesync
+from benchmarks import replication, resourcesync
 from benchmarks.bench import fresh_bench
 from workers.lifetime import run_until_stopped
 
-FEATURES = {"resourcesync": resourcesync.measure}
+FEATURES = {"resourcesync": resourcesync.measure, "replication": replication.measure}
 
 
 async def main(names: list[str]) -> None:

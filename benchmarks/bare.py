@@ -10,18 +10,14 @@ from pathlib import Path
 from temporalio import activity
 
 from benchmarks.bare_workflow import BareWorkflow
-from benchmarks.bench import ROUND
-from kubetempo.api.objects import CONFIG_MAP, Object, labels_of, name_of
+from benchmarks.bench import ROUND, payload
+from kubetempo.api.objects import CONFIG_MAP, labels_of, name_of
 from kubetempo.kube.client import Selection
 from kubetempo.kube.home import HomeOptions, connect_home
 from workers.lifetime import run_until_stopped
 from workers.temporal import connect_temporal, new_worker
 
 NAMESPACE = "bare"
-
-
-def payload(round_: str, size: int) -> Object:
-    return {"value": round_.ljust(size, "x")}
 
 
 async def serve(kubeconfig: Path, address: str) -> None:

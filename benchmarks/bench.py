@@ -33,6 +33,8 @@ class Bench:
     audit: AuditLog
     kubeconfig: Path
     temporal_address: str
+    writer: Client
+    """The client that `put` uses."""
 
     @property
     def admin(self) -> Client:
@@ -51,7 +53,7 @@ class Bench:
         **content: object,
     ) -> Object:
         body = {"apiVersion": kind.api_version, "kind": kind.kind, **content}
-        place = await self.admin.place(kind, namespace, name)
+        place = await self.writer.place(kind, namespace, name)
         return await place.apply(
             body | {"metadata": {"name": name, **(metadata or {})}}, "benchmark"
         )
@@ -103,7 +105,9 @@ async def fresh_bench() -> AsyncIterator[Bench]:
             local_temporal(folder / "temporal") as temporal,
             local_cluster(folder / "cluster", audit.flags()) as cluster,
         ):
-            yield Bench(folder, cluster, audit, await install(cluster, {}), temporal.address)
+            yield Bench(
+                folder, cluster, audit, await install(cluster, {}), temporal.address, cluster.admin
+            )
 
 
 async def until(condition: Callable[[], Awaitable[bool]]) -> None:
@@ -119,9 +123,13 @@ async def quiet(controller: LocalController) -> None:
     async def is_idle() -> bool:
         nonlocal previous
         before, previous = previous, await controller.metric("kubetempo_passes_total")
-        return before == previous and not await controller.metric("kubetempo_signal_backlog")
+        return 0 < before == previous and not await controller.metric("kubetempo_signal_backlog")
 
     await until(is_idle)
+
+
+def payload(round_: str, size: int) -> Object:
+    return {"value": round_.ljust(size, "x")}
 
 
 def compared(work: str, ours: list[float], bare: list[float]) -> Row:

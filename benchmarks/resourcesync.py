@@ -8,7 +8,7 @@ from itertools import count
 from pathlib import Path
 
 from benchmarks import bare
-from benchmarks.bench import ROUND, Bench, Observer, Row, compared, quiet, spread
+from benchmarks.bench import ROUND, Bench, Observer, Row, compared, payload, quiet, spread
 from kubetempo.api.objects import CONFIG_MAP
 from kubetempo.api.resourcesync import ResourceSync
 from kubetempo.concurrency import for_each
@@ -108,7 +108,7 @@ async def _edit(
     bench: Bench, observer: Observer, namespace: str, names: list[str], size: int
 ) -> float:
     round_ = f"{size}-{next(_rounds)}"
-    metadata, data = {"labels": {ROUND: round_, "source": ""}}, bare.payload(round_, size)
+    metadata, data = {"labels": {ROUND: round_, "source": ""}}, payload(round_, size)
     edits = for_each(
         names, lambda name: bench.put(CONFIG_MAP, namespace, name, metadata, data=data)
     )
