@@ -13,7 +13,8 @@ from kubetempo.kube.client import Place, Propagation
 from kubetempo.kube.failures import ApiError
 from kubetempo.problems import Blocked, Problem
 from kubetempo.rules.cleaning import as_manifest
-from kubetempo.rules.fields import changed_names, pending_changes
+from kubetempo.rules.fields import pending_changes
+from kubetempo.rules.paths import Keys
 
 # Apply has no create-only flag. But it ignores a resourceVersion when the object is absent, and
 # no object has this one.
@@ -27,7 +28,7 @@ Action = Literal["created", "updated", "replaced", "unchanged"]
 class Written:
     obj: Object
     action: Action
-    fields: list[str] = field(default_factory=list)
+    changes: list[Keys] = field(default_factory=list)
 
 
 async def write(
@@ -83,12 +84,12 @@ def still_terminating(place: Place, live: Object) -> Blocked:
 
 
 async def _update(place: Place, desired: Object, live: Object, manager: str) -> Written:
-    if not pending_changes(desired, live, manager):
+    if not (changes := pending_changes(desired, live, manager)):
         return Written(live, "unchanged")
     updated = await place.apply(_conditional(desired, _only_if(live)), manager)
     if version_of(updated) == version_of(live):
         return Written(updated, "unchanged")
-    return Written(updated, "updated", changed_names(live, updated))
+    return Written(updated, "updated", changes)
 
 
 def _only_if(live: Object) -> Object:

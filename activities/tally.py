@@ -7,7 +7,8 @@ from itertools import groupby
 from activities.copies import Written
 from kubetempo.contract import MAX_REFUSALS, Hint, Outcome, Refusal, State
 from kubetempo.problems import Blocked, Problem, as_problem
-from kubetempo.rules.fields import MAX_NAMES
+from kubetempo.rules.fields import field_names
+from kubetempo.rules.paths import Keys
 
 _ATTEMPTS = 3
 
@@ -17,7 +18,7 @@ class Tally:
         self.counts: Counter[str] = Counter()
         self.refusals: dict[str, Refusal] = {}
         self.seen: list[Hint] = []
-        self._fields: dict[str, None] = {}
+        self._changes: dict[Keys, None] = {}
 
     async def attempt(self, subject: str, work: Callable[[bool], Awaitable[None]]) -> None:
         """Do the work for one copy, whose failure stays its own.
@@ -41,7 +42,7 @@ class Tally:
 
     def wrote(self, written: Written) -> None:
         self.counts[written.action] += 1
-        self._fields |= dict.fromkeys(written.fields)
+        self._changes |= dict.fromkeys(written.changes)
 
     def outcome(self, success: str, about: str) -> Outcome:
         """`success` is the reason if nothing is refused. `about` opens the message."""
@@ -56,7 +57,7 @@ class Tally:
             outcome.state = State.FAILING if first.retried else State.BLOCKED
             outcome.reason = first.reason
             outcome.message += f". {explain(refusals)}"
-        outcome.counts, outcome.fields = dict(self.counts), list(self._fields)[:MAX_NAMES]
+        outcome.counts, outcome.fields = dict(self.counts), field_names(self._changes)
         outcome.refusals, outcome.seen = dict(refusals[:MAX_REFUSALS]), self.seen
         return outcome
 

@@ -12,6 +12,7 @@ from kubetempo.contract import Outcome, State
 from kubetempo.kube.client import Place
 from kubetempo.problems import Blocked
 from kubetempo.rules import grants
+from kubetempo.rules.fields import field_names
 from kubetempo.rules.holders import origin_of
 from kubetempo.rules.mapping import map_source, parse_routes
 
@@ -84,4 +85,4 @@ async def _write(view: SyncView, place: Place, content: Object, target: Object |
         view.note_target(uid_of(written.obj), Origin.CREATED)
     view.saw("target", written.obj)
     if not view.counts or written.action != "unchanged":  # a repeated attempt hides no write
-        view.counts, view.fields = {written.action: 1}, written.fields
+        view.counts, view.fields = {written.action: 1}, field_names(written.changes)

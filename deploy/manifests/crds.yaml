@@ -333,7 +333,7 @@ spec:
   - expression: '!request.userInfo.username.startsWith(''system:serviceaccount:'') || !variables.widens
       || authorizer.group(request.resource.group).resource(request.resource.resource).namespace(request.namespace).check(''replicate'').allowed()'
     messageExpression: '''a service account may be acting for someone else, so it needs the verb '' +
-      ''replicate. '' + ''Grant it with: kubectl -n '' + request.namespace + '' create rolebinding replicate-''
+      ''replicate. Grant it with: kubectl -n '' + request.namespace + '' create rolebinding replicate-''
       + request.userInfo.username.split('':'')[3] + '' --clusterrole=kubetempo-replicate --user='' + request.userInfo.username'
     reason: Forbidden
   - expression: (!variables.open && size(variables.added) <= 20) || variables.everywhere

@@ -17,7 +17,8 @@ WATCH_GRACE = 5.0
 """How long after its own timeout a server may take to end a watch."""
 
 _METADATA = f"{JSON};as=PartialObjectMetadata%s;g=meta.k8s.io;v=v1,{JSON}"
-_PAGE_ITEMS = 500
+_FIRST_PAGE_ITEMS = 128  # few, so that work on them starts early
+_PAGE_ITEMS = 1024
 _PAGE_BYTES = 2 * 1024 * 1024
 
 Propagation = Literal["Background", "Foreground"]
@@ -137,7 +138,7 @@ class Selection:
 
     async def pages(self) -> AsyncIterator[Object]:
         """List in pages that shrink when objects are large, so that memory stays bounded."""
-        limit, position = _PAGE_ITEMS, ""
+        limit, position = _FIRST_PAGE_ITEMS, ""
         while True:
             request = self._request("list", {"limit": str(limit), "continue": position})
             request.max_bytes = _PAGE_BYTES if limit > 1 else MAX_OBJECT_BYTES
@@ -154,8 +155,8 @@ class Selection:
             yield page
             if not (position := page["metadata"].get("continue", "")):
                 return
-            if request.received < _PAGE_BYTES // 3:
-                limit = min(_PAGE_ITEMS, limit * 2)
+            half_full = limit * _PAGE_BYTES // 2 // request.received
+            limit = max(1, min(half_full, _PAGE_ITEMS))
 
     async def items(self) -> AsyncIterator[Object]:
         async for page in self.pages():

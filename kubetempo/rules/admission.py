@@ -131,13 +131,14 @@ def _validations() -> list[Object]:
             f" || !variables.widens || {_CAN}"
             ".namespace(request.namespace).check('replicate').allowed()",
             "'a service account may be acting for someone else, so it needs the verb '"
-            " + 'replicate. '"
-            " + 'Grant it with: kubectl -n ' + request.namespace + ' create rolebinding replicate-'"
+            " + 'replicate. Grant it with: kubectl -n ' + request.namespace"
+            " + ' create rolebinding replicate-'"
             " + request.userInfo.username.split(':')[3]"
             f" + ' --clusterrole={REPLICATOR_ROLE} --user=' + request.userInfo.username",
         ),
         validation(
-            f"(!variables.open && size(variables.added) <= {MAX_NEW_NAMES}) || variables.everywhere",
+            f"(!variables.open && size(variables.added) <= {MAX_NEW_NAMES})"
+            " || variables.everywhere",
             f"'replicating by pattern or selector, dropping an exclusion, or adding over "
             f"{MAX_NEW_NAMES} namespaces at once' + {_NEEDS_CREATE} + ' in all namespaces'",
         ),

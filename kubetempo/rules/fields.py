@@ -1,11 +1,12 @@
 """Reads `managedFields`, to tell what an apply would do without sending it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import Any
 
 import orjson
 
+from kubetempo.api import marks
 from kubetempo.api.objects import Object
 from kubetempo.rules.paths import Keys, format_keys
 
@@ -30,16 +31,10 @@ def pending_changes(desired: Object, live: Object, manager: str) -> list[Keys]:
     return list(islice(_compare_fields((), content, live, _owned_by(live, manager)), MAX_NAMES))
 
 
-def changed_names(before: Object, after: Object) -> list[str]:
-    """The names of some of the fields that differ between two versions of an object."""
-
-    def comparable(obj: Object) -> Object:
-        bookkeeping = ("resourceVersion", "generation", "managedFields")
-        metadata = {key: value for key, value in obj["metadata"].items() if key not in bookkeeping}
-        return obj | {"metadata": metadata}
-
-    changed = islice(_differences((), comparable(before), comparable(after)), MAX_NAMES)
-    return [format_keys(keys)[:200] for keys in changed]
+def field_names(changes: Iterable[Keys]) -> list[str]:
+    """For the audit trail, where our own marks would be noise."""
+    theirs = (keys for keys in changes if keys[-1] not in marks.OWNERSHIP)
+    return [format_keys(keys)[:200] for keys in islice(theirs, MAX_NAMES)]
 
 
 def is_managed_by(obj: Object, manager: str) -> bool:
@@ -121,12 +116,3 @@ def _items_match(desired: list[Any], live: Any, owned: Object) -> bool:
         any(_compare(("[]",), wanted, item, fields[identity(item)]))
         for wanted, item in zip(desired, present, strict=True)
     )
-
-
-def _differences(path: Keys, before: Any, after: Any) -> Iterator[Keys]:
-    if isinstance(before or after, dict) and isinstance(after or before, dict):
-        before, after = before or {}, after or {}
-        for key in sorted(before.keys() | after.keys()):
-            yield from _differences((*path, key), before.get(key), after.get(key))
-    elif not _same(before, after):
-        yield path

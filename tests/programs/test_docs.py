@@ -8,7 +8,9 @@ import pytest
 
 from kubetempo import metrics
 from kubetempo.config import load_config
+from tests.conftest import SETTINGS
 from tests.support.commands import KUBETEMPO, ROOT, run
+from workers.local.controller import install
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
@@ -19,6 +21,7 @@ def blocks(page, language):
 
 async def test_the_examples_run(lab, home, tmp_path):
     await lab.start()
+    lab.stack.push_async_callback(install, lab.cluster.local, SETTINGS)  # an example applies RBAC
     shutil.copytree(ROOT / "deploy", tmp_path / "deploy")
     shutil.copy(home.local.kubeconfig, tmp_path / "production.kubeconfig")
     programs = [lab.cluster.local.bin, lab.temporal_server.program.parent, KUBETEMPO.parent]

@@ -7,7 +7,7 @@ from copy import deepcopy
 import pytest
 
 from kubetempo.problems import Problem
-from kubetempo.rules.fields import changed_names, pending_changes
+from kubetempo.rules.fields import pending_changes
 
 
 def random_value(seeded, depth=0):
@@ -62,16 +62,6 @@ async def test_it_agrees_with_the_api_server(far, generate):
             continue
         if live and not pending_changes(deepcopy(desired), live, "test"):
             spared += 1
-            assert changed_names(live, applied) == [], (desired, live)
+            assert repr(applied | {"metadata": None}) == repr(live | {"metadata": None}), desired
         live = applied
     assert spared > 50
-
-
-def test_changed_names_hold_no_values():
-    before = {
-        "metadata": {"resourceVersion": "1"},
-        "data": {"a.b": "1", "gone": "1", "same": "1"},
-        "n": 1,
-    }
-    after = {"metadata": {"labels": {"x": "1"}}, "data": {"a.b": "2", "same": "1"}, "n": True}
-    assert changed_names(before, after) == ["data['a.b']", "data.gone", "metadata.labels.x", "n"]
