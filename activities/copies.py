@@ -21,6 +21,9 @@ from kubetempo.rules.paths import Keys
 _ONLY_IF_ABSENT = {"resourceVersion": "1"}
 _REPLACEABLE = (CONFIG_MAP, SECRET)  # deleting any other kind may have effects of its own
 
+ATTEMPTS = 3
+"""How often to read and decide again after a conflict, before it is reported."""
+
 Action = Literal["created", "updated", "replaced", "unchanged"]
 
 
@@ -75,6 +78,10 @@ async def remove(
 async def unmark(place: Place, live: Object, metadata: Object) -> Object:
     """Let go of a copy but leave it in place. `metadata` is a merge patch that drops the marks."""
     return await place.merge(_conditional({"metadata": metadata}, _only_if(live)))
+
+
+def is_conflict(problem: Problem) -> bool:
+    return problem.reason == "Conflict"
 
 
 def still_terminating(place: Place, live: Object) -> Blocked:

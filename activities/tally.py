@@ -4,13 +4,11 @@ from collections import Counter
 from collections.abc import Awaitable, Callable
 from itertools import groupby
 
-from activities.copies import Written
-from kubetempo.contract import MAX_REFUSALS, Hint, Outcome, Refusal, State
+from activities.copies import ATTEMPTS, Written, is_conflict
+from kubetempo.contract import MAX_REFUSALS, Hint, Outcome, Refusal, State, hint
 from kubetempo.problems import Blocked, Problem, as_problem
 from kubetempo.rules.fields import field_names
 from kubetempo.rules.paths import Keys
-
-_ATTEMPTS = 3
 
 
 class Tally:
@@ -20,20 +18,24 @@ class Tally:
         self.seen: list[Hint] = []
         self._changes: dict[Keys, None] = {}
 
-    async def attempt(self, subject: str, work: Callable[[bool], Awaitable[None]]) -> None:
-        """Do the work for one copy, whose failure stays its own.
+    async def attempt(self, subject: str, work: Callable[[bool], Awaitable[None]]) -> bool:
+        """Do the work for one copy, whose failure stays its own. Returns whether it succeeded.
 
         After a conflict `work` is called again with `True`, and must then read the copy afresh.
         """
-        for attempt in range(1, _ATTEMPTS + 1):
+        for attempt in range(1, ATTEMPTS + 1):
             try:
                 await work(attempt > 1)
+                return True
             except Exception as error:
                 problem = as_problem(error)
-                if problem.reason == "Conflict" and attempt < _ATTEMPTS:
-                    continue
-                self.refuse(subject, problem)
-            return
+                if not is_conflict(problem):
+                    break
+        self.refuse(subject, problem)
+        return False
+
+    def saw(self, subject: str, version: str) -> None:
+        self.seen.append(hint(subject, version))
 
     def refuse(self, subject: str, problem: Problem) -> None:
         self.counts["refused"] += 1
@@ -44,14 +46,18 @@ class Tally:
         self.counts[written.action] += 1
         self._changes |= dict.fromkeys(written.changes)
 
-    def outcome(self, success: str, about: str) -> Outcome:
-        """`success` is the reason if nothing is refused. `about` opens the message."""
+    def outcome(self, success: str, about: str, *, counted: bool = True) -> Outcome:
+        """`success` is the reason if nothing is refused. `about` opens the message.
+
+        A message that goes into a status is not `counted`, or every pass would change it.
+        """
         # Those that need a retry come first, since the list may be cut short.
         refusals = sorted(
             self.refusals.items(), key=lambda r: (not r[1].retried, r[1].reason, r[0])
         )
         done = ", ".join(f"{n} {action}" for action, n in sorted(self.counts.items()))
-        outcome = Outcome(State.READY, success, f"{about}: {done or 'nothing to do'}")
+        message = f"{about}: {done or 'nothing to do'}" if counted else about
+        outcome = Outcome(State.READY, success, message)
         if refusals:
             first = refusals[0][1]
             outcome.state = State.FAILING if first.retried else State.BLOCKED

@@ -90,12 +90,37 @@ class Policy(Section):
     existing_target: Annotated[Literal["Preserve", "Overwrite"], _ANY_CASE] = "Preserve"
 
 
-class Config(Section):
-    watches: tuple[Resources, ...] = (
-        Resources.model_validate({"apiVersion": "v1", "resources": ["secrets", "configmaps"]}),
+def _resources(plurals: dict[str, str]) -> tuple[Resources, ...]:
+    entries = (
+        {"apiVersion": version, "resources": names.split()} for version, names in plurals.items()
     )
+    return tuple(map(Resources.model_validate, entries))
+
+
+class Previews(Section):
+    namespaces: tuple[NamespaceGlob, ...] = ("preview", "preview-*")
+    """The namespaces that any ShareKube may have created."""
+    resources: tuple[Resources, ...] = _resources(
+        {
+            "v1": "configmaps secrets serviceaccounts services persistentvolumeclaims pods",
+            "apps/v1": "deployments statefulsets daemonsets replicasets",
+            "batch/v1": "jobs cronjobs",
+        }
+    )
+
+    @field_validator("namespaces")
+    @classmethod
+    def _distinctive(cls, patterns: tuple[str, ...]) -> tuple[str, ...]:
+        if not all(pattern.strip("*?-") for pattern in patterns):
+            raise ValueError("each pattern needs a word that tells previews from other namespaces")
+        return patterns
+
+
+class Config(Section):
+    watches: tuple[Resources, ...] = _resources({"v1": "secrets configmaps"})
     """What is replicated."""
     policy: Policy = Policy()
+    previews: Previews = Previews()
     sync_resources: tuple[Resources, ...] = ()
     """What syncs may use besides ConfigMaps, Secrets and SinkerContainers. It shapes the RBAC."""
     trusted_namespaces: tuple[NamespaceGlob, ...] = ()

@@ -83,6 +83,7 @@ class State(StrEnum):
     FAILING = "Failing"  # is retried with backoff
     SUSPENDED = "Suspended"
     DELETING = "Deleting"  # waits for the garbage collector, and is checked again with backoff
+    EXPIRED = "Expired"
     GONE = "Gone"  # the object is deleted and cleaned up, so the workflow ends
 
 
@@ -123,12 +124,18 @@ class Outcome:
     """The versions that this pass read or wrote. A hint at one of them is an echo."""
     memo: str = ""
     """Names what the worker remembers of this pass. The next pass may build on that."""
+    deadline: datetime | None = None
+    """When to make a pass, whatever else happens."""
     fan_out: FanOut = field(default_factory=FanOut)
 
     @classmethod
     def of(cls, problem: Problem) -> "Outcome":
         state = State.BLOCKED if isinstance(problem, Blocked) else State.FAILING
         return cls(state, problem.reason, problem.message)
+
+    @classmethod
+    def suspended(cls) -> "Outcome":
+        return cls(State.SUSPENDED, "Suspended", "paused by the annotation kubetempo.dev/suspend")
 
     @property
     def wrote(self) -> bool:

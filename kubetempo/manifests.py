@@ -7,6 +7,7 @@ import yaml
 from kubetempo.api.crd import definition
 from kubetempo.api.objects import Object
 from kubetempo.api.resourcesync import ResourceSync, SinkerContainer
+from kubetempo.api.sharekube import ShareKube
 from kubetempo.config import Config
 from kubetempo.rules import admission
 
@@ -17,12 +18,14 @@ COPY_VERBS = [*READ_VERBS, "create", "patch", "delete"]  # an apply that creates
 
 
 def crds() -> list[Object]:
-    return [definition(ResourceSync), definition(SinkerContainer)]
+    return [definition(ResourceSync), definition(SinkerContainer), definition(ShareKube)]
 
 
 def definitions(config: Config) -> list[Object]:
     """The CRDs, the admission policy, and the role that the policy asks of service accounts."""
-    replicate = [_rule(entry.group, entry.resources, ["replicate"]) for entry in config.watches]
+    replicate = [
+        policy_rule(entry.group, entry.resources, ["replicate"]) for entry in config.watches
+    ]
     role = _role("ClusterRole", {"name": admission.REPLICATOR_ROLE}, replicate)
     return [*crds(), *admission.policy(config), role]
 
@@ -31,26 +34,35 @@ def cluster_role(config: Config) -> Object:
     """The least that the controller needs for this configuration."""
     sinker, syncs = ResourceSync.KIND.group, ResourceSync.PLURAL
     copied = {"": {"configmaps", "secrets"}, sinker: {SinkerContainer.PLURAL}}
-    for entry in (*config.watches, *config.sync_resources):
+    for entry in (*config.watches, *config.sync_resources, *config.previews.resources):
         copied.setdefault(entry.group, set()).update(entry.resources)
     policies = ["validatingadmissionpolicies", "validatingadmissionpolicybindings"]
     rules = [
-        _rule(sinker, [syncs], [*READ_VERBS, "patch"]),
-        _rule(sinker, [f"{syncs}/status"], ["patch"]),
-        _rule(sinker, [f"{syncs}/finalizers"], ["update"]),  # for blockOwnerDeletion
-        *(_rule(group, sorted(resources), COPY_VERBS) for group, resources in copied.items()),
-        _rule("", ["namespaces"], READ_VERBS),
-        _rule("", ["events"], ["create"]),
-        _rule(admission.POLICY.group, policies, READ_VERBS),
+        policy_rule(sinker, [syncs], [*READ_VERBS, "patch"]),
+        policy_rule(sinker, [f"{syncs}/status"], ["patch"]),
+        policy_rule(sinker, [f"{syncs}/finalizers"], ["update"]),  # for blockOwnerDeletion
+        policy_rule(ShareKube.KIND.group, [ShareKube.PLURAL], [*READ_VERBS, "patch"]),
+        policy_rule(ShareKube.KIND.group, [f"{ShareKube.PLURAL}/status"], ["patch"]),
+        *(policy_rule(group, sorted(resources), COPY_VERBS) for group, resources in copied.items()),
+        policy_rule("", ["namespaces"], READ_VERBS),
+        policy_rule("", ["events"], ["create"]),
+        policy_rule(admission.POLICY.group, policies, READ_VERBS),
     ]
+    if config.previews.resources:
+        rules += [
+            policy_rule("", ["namespaces"], ["create"]),
+            # For accessControl.restrict. Without `escalate` it can hand out only what it holds.
+            policy_rule(_RBAC, ["roles", "rolebindings"], COPY_VERBS),
+        ]
     return _role("ClusterRole", {"name": NAME}, rules)
 
 
 def rbac(config: Config, namespace: str = NAME) -> list[Object]:
     """An account in `namespace`, and its rights."""
     lease_rules = [
-        _rule("coordination.k8s.io", ["leases"], ["create"]),
-        _rule("coordination.k8s.io", ["leases"], ["get", "patch"]) | {"resourceNames": [NAME]},
+        policy_rule("coordination.k8s.io", ["leases"], ["create"]),
+        policy_rule("coordination.k8s.io", ["leases"], ["get", "patch"])
+        | {"resourceNames": [NAME]},
     ]
     here = {"name": NAME, "namespace": namespace}
     return [
@@ -70,7 +82,7 @@ class _PlainDumper(yaml.SafeDumper):
         return True
 
 
-def _rule(group: str, resources: Iterable[str], verbs: list[str]) -> Object:
+def policy_rule(group: str, resources: Iterable[str], verbs: list[str]) -> Object:
     return {"apiGroups": [group], "resources": list(resources), "verbs": verbs}
 
 

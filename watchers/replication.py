@@ -27,6 +27,7 @@ class ReplicationWatcher:
 
     def __init__(self, context: Context, signals: Signals) -> None:
         self._signals = signals
+        self._claimable = context.config.previews.namespaces
         self._namespaces: dict[str, Object] = {}
         # Both by resource and name, then by namespace.
         self._sources: defaultdict[tuple[str, str], dict[str, Targets]] = defaultdict(dict)
@@ -88,7 +89,7 @@ class ReplicationWatcher:
         obj, here, name = change.obj, change.namespace, (resource, change.name)
         holder = replica_source(obj) if obj and not is_terminating(obj) else None
         old_holder = _replace(self._replicas, name, here, holder)
-        targets = _targets(obj) if obj and is_source(obj) else None
+        targets = _targets(obj, self._claimable) if obj and is_source(obj) else None
         old_targets = _replace(self._sources, name, here, targets)
         if change.initial:
             return
@@ -140,9 +141,9 @@ def _replace(
     return old
 
 
-def _targets(source: Object) -> Targets:
+def _targets(source: Object, claimable: tuple[str, ...]) -> Targets:
     with suppress(Blocked):  # the pass reports it
-        return parse_targets(source)
+        return parse_targets(source, claimable)
     return Targets()
 
 

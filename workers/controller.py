@@ -15,6 +15,7 @@ from temporalio.client import Client as Temporal
 
 from activities.replication import ReplicationActivities
 from activities.resourcesync import SyncActivities
+from activities.sharekube import PreviewActivities
 from kubetempo.config import Config
 from kubetempo.context import Context
 from kubetempo.echoes import Echoes
@@ -29,6 +30,7 @@ from kubetempo.problems import Problem
 from watchers.replication import ReplicationWatcher
 from watchers.resourcesync import SyncWatcher
 from watchers.roster import Watcher, keep_roster
+from watchers.sharekube import PreviewWatcher
 from watchers.signals import Signals
 from workers.admin import serve_admin
 from workers.lease import Lease
@@ -37,10 +39,11 @@ from workers.preflight import check_rights, resolve_watches, warn_of_wildcards
 from workers.temporal import connect_temporal, new_worker, temporal_settings
 from workflows.replication import ReplicationWorkflow
 from workflows.resourcesync import ResourceSyncWorkflow
+from workflows.sharekube import ShareKubeWorkflow
 
 log = structlog.get_logger(__name__)
 
-WORKFLOWS = (ResourceSyncWorkflow, ReplicationWorkflow)
+WORKFLOWS = (ResourceSyncWorkflow, ReplicationWorkflow, ShareKubeWorkflow)
 
 
 @dataclass(kw_only=True)
@@ -91,6 +94,7 @@ class Controller:
                 watchers: list[Watcher] = [
                     SyncWatcher(context, signals, tasks),
                     ReplicationWatcher(context, signals),
+                    PreviewWatcher(context, signals, tasks),
                 ]
                 for watcher in watchers:
                     tasks.create_task(keep_roster(watcher, temporal, signals, self.resync_period))
@@ -101,7 +105,12 @@ class Controller:
 
     async def _work(self, context: Context, temporal: Temporal) -> None:
         replication = ReplicationActivities(context)
-        activities = [SyncActivities(context).sync, replication.replicate, replication.fan_out]
+        activities = [
+            SyncActivities(context).sync,
+            replication.replicate,
+            replication.fan_out,
+            PreviewActivities(context).preview,
+        ]
         worker = new_worker(temporal, WORKFLOWS, activities, fan_outs=self.fan_outs)
         running = asyncio.create_task(worker.run())
         self._ready = True

@@ -70,7 +70,7 @@ async def run_demo(once: bool) -> None:
                 f"--temporal-address={temporal.address}",
             ) as controller,
         ):
-            for show in (_show_sync, _show_replication):
+            for show in (_show_sync, _show_replication, _show_preview):
                 await show(_Terminal(cluster))
             if once:
                 _heading("Every result was as expected")
@@ -102,6 +102,18 @@ async def _show_replication(terminal: _Terminal) -> None:
     _heading("A new namespace gets its replica at once")
     await terminal.run("create namespace team-c")
     await terminal.expect(replicas, "team-c")
+
+
+async def _show_preview(terminal: _Terminal) -> None:
+    preview, copies = "-n dev get sharekube shop", "-n preview-shop get deployments,configmaps"
+    _heading("A ShareKube copies a Deployment, and what it needs, into a preview namespace")
+    await terminal.apply("sharekube.yaml")
+    await terminal.expect(preview, "Ready")
+    await terminal.expect(copies, "deployment.apps/shop", "shop-settings")
+    _heading("Its TTL is a durable timer. Shortened, it ends the preview")
+    await terminal.run("""-n dev patch sharekube shop --type=merge -p '{"spec":{"ttl":"2s"}}'""")
+    await terminal.expect(preview, "Expired")
+    await terminal.expect("-n preview-shop get deployments -o jsonpath={.items}", "[]")
 
 
 def _invite(cluster: LocalCluster, temporal: LocalTemporal, log: Path) -> None:

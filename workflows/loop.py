@@ -3,8 +3,8 @@
 Open runs replay this code. A change to the order of its commands needs `workflow.patched`.
 """
 
-from contextlib import suppress
 from datetime import timedelta
+from typing import NamedTuple
 
 from temporalio import workflow
 from temporalio.common import RetryPolicy
@@ -28,6 +28,13 @@ LONGEST_BACKOFF_SECONDS = 60
 # Retries wait on the loop's own timer, which a change cuts short.
 _ONCE = RetryPolicy(maximum_attempts=1)
 _RETRIED = (State.FAILING, State.DELETING)
+_CLOCK_SKEW_STEP = timedelta(milliseconds=200)  # for a worker that thinks the deadline is ahead
+
+
+class _Alarm(NamedTuple):
+    delay: timedelta
+    summary: str
+    trigger: str
 
 
 async def run_briefly(activity: str, request: PassRequest, trigger: str) -> Outcome:
@@ -57,6 +64,7 @@ async def run_at_length(activity: str, request: PassRequest, trigger: str) -> Ou
 
 
 class Loop:
+    @workflow.init
     def __init__(self, start: Start) -> None:
         self._key = start.key
         self._status = start.status
@@ -124,20 +132,36 @@ class Loop:
 
     async def _next_trigger(self) -> str | None:
         """Wait, and say what for. `None` is a call to roll the history over."""
-        backoff = min(2 ** min(self._failures - 1, 10), LONGEST_BACKOFF_SECONDS)
-        with suppress(TimeoutError):
-            if not self._has_news():
+        if not self._has_news():
+            alarm = self._alarm()
+            try:
                 await workflow.wait_condition(
                     lambda: self._has_news() or self._history_is_long(),
-                    timeout=timedelta(seconds=backoff) if self._failures else None,
-                    timeout_summary=f"Retry after {self._outcome and self._outcome.reason}",
+                    timeout=alarm.delay if alarm else None,
+                    timeout_summary=alarm.summary if alarm else None,
                 )
-            if not self._has_news():
-                return None
-            self._changes.hints -= self._echoes()
-            return self._describe_news()
-        self._changes.add(None)
-        return "retry"
+            except TimeoutError:
+                self._changes.add(None)
+                return alarm.trigger if alarm else None
+        if not self._has_news():
+            return None
+        self._changes.hints -= self._echoes()
+        return self._describe_news()
+
+    def _alarm(self) -> _Alarm | None:
+        """The sooner of the next retry and the deadline."""
+        alarms, outcome = [], self._outcome
+        if outcome and self._failures:
+            seconds = min(2 ** min(self._failures - 1, 10), LONGEST_BACKOFF_SECONDS)
+            alarms.append(
+                _Alarm(timedelta(seconds=seconds), f"Retry after {outcome.reason}", "retry")
+            )
+        if outcome and outcome.deadline:
+            delay = max(outcome.deadline - workflow.now(), _CLOCK_SKEW_STEP)
+            alarms.append(
+                _Alarm(delay, f"Expire at {outcome.deadline:%Y-%m-%d %H:%M:%S} UTC", "deadline")
+            )
+        return min(alarms, default=None)
 
     async def _make_pass(self, trigger: str) -> None:
         # Cleared before the pass, so that whatever arrives during it causes another.

@@ -8,10 +8,6 @@ from workflows.loop import Loop, run_at_length, run_briefly
 
 @workflow.defn(name="replication")
 class ReplicationWorkflow(Loop):
-    @workflow.init
-    def __init__(self, start: Start) -> None:
-        super().__init__(start)
-
     @workflow.run
     async def run(self, start: Start) -> Outcome:
         return await self.loop()

@@ -8,10 +8,6 @@ from workflows.loop import Loop, run_briefly
 
 @workflow.defn(name="resourcesync")
 class ResourceSyncWorkflow(Loop):
-    @workflow.init
-    def __init__(self, start: Start) -> None:
-        super().__init__(start)
-
     @workflow.run
     async def run(self, start: Start) -> Outcome:
         return await self.loop()

@@ -74,8 +74,7 @@ class ReplicationActivities:
         narrow: bool,
     ) -> Outcome:
         if source and annotations_of(source).get(marks.SUSPEND) == "true":
-            message = f"paused by the annotation {marks.SUSPEND}"
-            return Outcome(State.SUSPENDED, "Suspended", message)
+            return Outcome.suspended()
         replicas = ReplicaSet(self._context, place, source)
         survey = Survey(replicas, narrow)
         if only is not None and previous:

@@ -8,7 +8,6 @@ from activities.tally import Tally
 from kubetempo.api import marks
 from kubetempo.api.objects import Object, is_terminating, tombstone, uid_of, version_of
 from kubetempo.context import Context
-from kubetempo.contract import hint
 from kubetempo.kube.client import Place
 from kubetempo.problems import Blocked, Problem
 from kubetempo.rules import admission, grants
@@ -47,7 +46,7 @@ class ReplicaSet:
         self._policed = False
         if source and is_source(source):
             grants.check_kind(place.namespace, place.resource.kind, True, config)
-            self.targets = parse_targets(source)
+            self.targets = parse_targets(source, config.previews.namespaces)
             self._content = build_replica(source, config.cleaning)
 
     def is_ours(self, live: Object) -> bool:
@@ -115,4 +114,4 @@ class ReplicaSet:
             self.tally.counts["deleted"] += 1
 
     def _saw(self, place: Place, version: str) -> None:
-        self.tally.seen.append(hint(f"replica in {place.namespace}", version))
+        self.tally.saw(f"replica in {place.namespace}", version)

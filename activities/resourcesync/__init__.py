@@ -6,6 +6,7 @@ from cachetools import LRUCache
 from temporalio import activity
 
 from activities.boundary import run_pass
+from activities.copies import ATTEMPTS, is_conflict
 from activities.resourcesync.cleanup import clean_up, protect
 from activities.resourcesync.copying import copy
 from activities.resourcesync.view import Memo, SyncView
@@ -14,7 +15,6 @@ from kubetempo.context import Context
 from kubetempo.contract import Key, Outcome, PassRequest, State, subjects
 from kubetempo.problems import Problem, as_problem
 
-_ATTEMPTS = 3
 _MEMO_BYTES = 64 * 1024 * 1024
 
 
@@ -31,12 +31,12 @@ class SyncActivities:
 
     async def _sync(self, request: PassRequest) -> Outcome:
         view = SyncView(self._context, request.key, self._recall(request))
-        for attempts_left in reversed(range(_ATTEMPTS)):
+        for attempts_left in reversed(range(ATTEMPTS)):
             try:
                 outcome = await _attempt(view, may_repeat=attempts_left > 0)
                 break
             except Problem as problem:
-                if problem.reason != "Conflict" or not attempts_left:
+                if not is_conflict(problem) or not attempts_left:
                     raise
                 view.start_over()
         outcome.seen, outcome.counts, outcome.fields = view.seen, view.counts, view.fields
@@ -59,13 +59,12 @@ async def _attempt(view: SyncView, may_repeat: bool) -> Outcome:
         if view.sync.metadata.deletion_timestamp:
             return await clean_up(view, may_repeat)
         if view.sync.has_flag(marks.SUSPEND):
-            message = f"paused by the annotation {marks.SUSPEND}"
-            outcome = Outcome(State.SUSPENDED, "Suspended", message)
+            outcome = Outcome.suspended()
         else:
             outcome = await copy(view)
     except Exception as error:
         problem = as_problem(error)
-        if problem.reason == "Conflict" and may_repeat:
+        if is_conflict(problem) and may_repeat:
             raise
         outcome = Outcome.of(problem)
     if outcome.state is not State.READY and not view.sync.metadata.deletion_timestamp:

@@ -1,6 +1,5 @@
 """What becomes of a target when its sync is deleted."""
 
-import shlex
 from contextlib import suppress
 
 from activities import copies
@@ -27,14 +26,16 @@ async def clean_up(view: SyncView, may_repeat: bool) -> Outcome:
         outcome = await _release_target(view)
     except Exception as error:
         problem = as_problem(error)
-        if problem.reason == "Conflict" and may_repeat:
+        if copies.is_conflict(problem) and may_repeat:
             raise
         if not forced:
             # Never `Blocked`: whatever holds up a deletion deserves another look.
-            raise Problem(problem.reason, f"{problem.message}. {_way_out(sync)}") from None
+            raise Problem(
+                problem.reason, f"{problem.message}. {view.record.way_out(marks.FORCE_DELETE)}"
+            ) from None
         outcome = Outcome(State.GONE, "ForceDeleted", f"let go although: {problem.message}")
     if outcome.state is State.GONE:
-        await view.let_go()
+        await view.record.let_go()
     return outcome
 
 
@@ -125,9 +126,3 @@ async def _delete(view: SyncView, place: Place, target: Object) -> Outcome:
     if routine and not view.sync.has_flag(marks.FORCE_DELETE) and lingering is not target:
         return Outcome(State.DELETING, waiting.reason, waiting.message)
     raise waiting
-
-
-def _way_out(sync: ResourceSync) -> str:
-    namespace, name = sync.metadata.namespace, sync.metadata.name
-    command = ["kubectl", "-n", namespace, "annotate", "resourcesync", name]
-    return f"To finish the deletion regardless: {shlex.join(command)} {marks.FORCE_DELETE}=true"

@@ -3,12 +3,13 @@
 import asyncio
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import partial
 
 import orjson
 
 from activities.events import announce
-from kubetempo.api import marks
-from kubetempo.api.objects import Object, tombstone, version_of
+from activities.record import Record
+from kubetempo.api.objects import Object, version_of
 from kubetempo.api.resourcesync import Origin, ResourceSync, ResourceSyncStatus, Role, TargetRecord
 from kubetempo.context import Context
 from kubetempo.contract import Hint, Key, Outcome, hint
@@ -33,7 +34,7 @@ class Memo:
 
 
 class SyncView:
-    sync: ResourceSync
+    record: Record[ResourceSync]
     status: ResourceSyncStatus
     """The status as it will next be saved."""
 
@@ -47,6 +48,11 @@ class SyncView:
         self._places: dict[Role, Place] = {}
         self._source: Object | None = None
         self._target: Object | None = None
+
+    @property
+    def sync(self) -> ResourceSync:
+        """As it is stored."""
+        return self.record.current
 
     @property
     def seen(self) -> list[Hint]:
@@ -63,15 +69,15 @@ class SyncView:
     async def load(self) -> bool:
         """Read the sync, and with a memo the source at the same time. Returns whether it exists."""
         key = self._key
-        self._place = await self.context.home.place(ResourceSync.KIND, key.namespace, key.name)
+        place = await self.context.home.place(ResourceSync.KIND, key.namespace, key.name)
         if self._memo:
             source = self._memo.places["source"]
-            found, self._source = await asyncio.gather(self._place.get(), _read_ahead(source))
+            found, self._source = await asyncio.gather(place.get(), _read_ahead(source))
         else:
-            found = await self._place.get()
+            found = await place.get()
         if found is None:
             return False
-        self._take(found)
+        self.record = Record(ResourceSync, place, found, partial(self.expect, "sync"))
         if self._memo and (self._memo.sync_version != version_of(found) or not self._source):
             self._memo = None
         self.status = self.sync.observed
@@ -115,11 +121,8 @@ class SyncView:
         if not self.sync.has_finalizer and self.status.target is None:
             self.note_target(None, None)
         if self.status != self.sync.observed:
-            status = self.status.model_dump(mode="json", by_alias=True)  # nulls clear fields
-            await self._patch({"status": status}, {}, "status")
-        if not self.sync.has_finalizer and not self.sync.metadata.deletion_timestamp:
-            finalizers = [*self.sync.metadata.finalizers, marks.SYNC_FINALIZER]
-            await self._patch({}, {"finalizers": finalizers})
+            await self.record.write_status(self.status)
+        await self.record.hold()
 
     async def report(self, outcome: Outcome) -> None:
         before, metadata = self.sync.observed.conditions or (), self.sync.metadata
@@ -129,13 +132,6 @@ class SyncView:
         await self.save()
         if {c.reason for c in conditions} != {c.reason for c in before}:
             await announce(self.context.home, metadata.namespace, self.sync.reference(), outcome)
-
-    async def let_go(self) -> None:
-        finalizers = [
-            name for name in self.sync.metadata.finalizers if name != marks.SYNC_FINALIZER
-        ]
-        await self._patch({}, {"finalizers": finalizers})
-        self.expect("sync", tombstone(self.sync.metadata.uid))
 
     async def _resolve(self, role: Role) -> Place:
         context, end = self.context, self.sync.end(role)
@@ -149,14 +145,6 @@ class SyncView:
                 self.sync, end.cluster, secret, context.remotes, context.config
             )
         return await client.place(end.resource_ref.type, namespace, end.resource_ref.name)
-
-    async def _patch(self, content: Object, metadata: Object, subresource: str = "") -> None:
-        metadata |= {"resourceVersion": self.sync.metadata.resource_version}
-        self._take(await self._place.merge(content | {"metadata": metadata}, subresource))
-
-    def _take(self, obj: Object) -> None:
-        self.sync = ResourceSync.model_validate(obj)
-        self.expect("sync", version_of(obj))
 
 
 async def _read_ahead(source: Place) -> Object | None:

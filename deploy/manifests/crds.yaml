@@ -176,8 +176,8 @@ spec:
                       format: date-time
                       type: string
                     observedGeneration:
-                      type: integer
                       format: int64
+                      type: integer
                       nullable: true
                   required:
                   - type
@@ -189,8 +189,8 @@ spec:
                 type: array
                 nullable: true
               observedGeneration:
-                type: integer
                 format: int64
+                type: integer
                 nullable: true
               sourceUid:
                 type: string
@@ -274,6 +274,252 @@ spec:
         required:
         - spec
         type: object
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: sharekubes.sharekube.dev
+spec:
+  group: sharekube.dev
+  scope: Namespaced
+  names:
+    kind: ShareKube
+    plural: sharekubes
+    singular: sharekube
+  versions:
+  - name: v1alpha1
+    served: true
+    storage: true
+    schema:
+      openAPIV3Schema:
+        description: 'A preview environment: copies of some objects, which are deleted after a time.'
+        properties:
+          spec:
+            properties:
+              targetNamespace:
+                description: Where the copies go. It is created if it is missing, and never deleted.
+                type: string
+              ttl:
+                description: How long the copies live, such as 90m, 1h30m or 7d.
+                type: string
+              resources:
+                items:
+                  description: An object to copy.
+                  properties:
+                    kind:
+                      description: In any letter case, or as its plural.
+                      type: string
+                    name:
+                      type: string
+                    namespace:
+                      type: string
+                      description: By default the ShareKube's.
+                      nullable: true
+                    apiVersion:
+                      type: string
+                      description: Needed only if two API groups have this kind.
+                      nullable: true
+                  required:
+                  - kind
+                  - name
+                  type: object
+                maxItems: 1000
+                type: array
+              transformationRules:
+                items:
+                  properties:
+                    kind:
+                      type: string
+                    removeFields:
+                      description: Dotted paths, such as spec.replicas, that copies of this kind go without.
+                      items:
+                        type: string
+                      maxItems: 100
+                      type: array
+                  required:
+                  - kind
+                  type: object
+                maxItems: 100
+                type: array
+              targetCluster:
+                properties:
+                  name:
+                    description: What messages call the cluster.
+                    type: string
+                  kubeconfigSecret:
+                    description: A Secret in this namespace, with the key kubeconfig, value or config,
+                      or a single key.
+                    type: string
+                required:
+                - name
+                - kubeconfigSecret
+                type: object
+                nullable: true
+              accessControl:
+                properties:
+                  restrict:
+                    description: Make Roles and RoleBindings for exactly the kinds that are copied.
+                    type: boolean
+                  allowedSourceNamespaces:
+                    description: Patterns that narrow where this preview reads. They grant nothing.
+                    items:
+                      type: string
+                    type: array
+                  allowedTargetNamespaces:
+                    description: Patterns that narrow where this preview writes. They grant nothing.
+                    items:
+                      type: string
+                    type: array
+                type: object
+                nullable: true
+              includeDependencies:
+                description: Also copy the ConfigMaps, Secrets, ServiceAccount and claims that the workloads
+                  refer to.
+                type: boolean
+              sync:
+                enum:
+                - Once
+                - Continuous
+                type: string
+                description: Once, the default, leaves a copy alone after it is made. Continuous follows
+                  the sources.
+            required:
+            - targetNamespace
+            - ttl
+            - resources
+            type: object
+          status:
+            properties:
+              phase:
+                type: string
+                description: Processing, Ready, Partial, Error, Expiring or Expired.
+                nullable: true
+              creationTime:
+                format: date-time
+                type: string
+                description: When copying began.
+                nullable: true
+              expirationTime:
+                format: date-time
+                type: string
+                description: creationTime plus ttl.
+                nullable: true
+              copiedResources:
+                items:
+                  type: string
+                type: array
+                description: Each as Kind/sourceNamespace/name.
+                nullable: true
+              dynamicPermissions:
+                items:
+                  type: string
+                type: array
+                description: The Roles that were made, each as namespace/name.
+                nullable: true
+              conditions:
+                items:
+                  description: One aspect of an object's state.
+                  properties:
+                    type:
+                      type: string
+                    status:
+                      description: True, False or Unknown.
+                      type: string
+                    reason:
+                      description: The cause in one CamelCase word.
+                      type: string
+                    message:
+                      description: The cause and the fix, for people.
+                      type: string
+                    lastTransitionTime:
+                      description: When `status` last changed.
+                      format: date-time
+                      type: string
+                    observedGeneration:
+                      format: int64
+                      type: integer
+                      nullable: true
+                  required:
+                  - type
+                  - status
+                  - reason
+                  - message
+                  - lastTransitionTime
+                  type: object
+                type: array
+                nullable: true
+              observedGeneration:
+                format: int64
+                type: integer
+                nullable: true
+              locations:
+                items:
+                  description: Where objects of one kind may have been made. It is recorded before any
+                    is.
+                  properties:
+                    apiVersion:
+                      type: string
+                    kind:
+                      type: string
+                    namespace:
+                      type: string
+                    kubeconfigSecret:
+                      type: string
+                      nullable: true
+                  required:
+                  - apiVersion
+                  - kind
+                  - namespace
+                  type: object
+                type: array
+                nullable: true
+              dependencies:
+                items:
+                  description: What a workload referred to when it was copied, each as Kind/namespace/name.
+                  properties:
+                    workload:
+                      type: string
+                    required:
+                      items:
+                        type: string
+                      type: array
+                    optional:
+                      items:
+                        type: string
+                      type: array
+                  required:
+                  - workload
+                  type: object
+                type: array
+                nullable: true
+            type: object
+            nullable: true
+        required:
+        - spec
+        type: object
+    subresources:
+      status: {}
+    additionalPrinterColumns:
+    - name: Target
+      jsonPath: .spec.targetNamespace
+      type: string
+    - name: TTL
+      jsonPath: .spec.ttl
+      type: string
+    - name: Phase
+      jsonPath: .status.phase
+      type: string
+    - name: Age
+      jsonPath: .metadata.creationTimestamp
+      type: date
+    - name: Expires
+      jsonPath: .status.expirationTime
+      type: string
+      priority: 1
+    - name: Message
+      jsonPath: .status.conditions[?(@.type=="Ready")].message
+      type: string
+      priority: 1
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy

@@ -36,10 +36,29 @@ rules:
   verbs:
   - update
 - apiGroups:
+  - sharekube.dev
+  resources:
+  - sharekubes
+  verbs:
+  - get
+  - list
+  - watch
+  - patch
+- apiGroups:
+  - sharekube.dev
+  resources:
+  - sharekubes/status
+  verbs:
+  - patch
+- apiGroups:
   - ''
   resources:
   - configmaps
+  - persistentvolumeclaims
+  - pods
   - secrets
+  - serviceaccounts
+  - services
   verbs:
   - get
   - list
@@ -51,6 +70,32 @@ rules:
   - sinker.influxdata.io
   resources:
   - sinkercontainers
+  verbs:
+  - get
+  - list
+  - watch
+  - create
+  - patch
+  - delete
+- apiGroups:
+  - apps
+  resources:
+  - daemonsets
+  - deployments
+  - replicasets
+  - statefulsets
+  verbs:
+  - get
+  - list
+  - watch
+  - create
+  - patch
+  - delete
+- apiGroups:
+  - batch
+  resources:
+  - cronjobs
+  - jobs
   verbs:
   - get
   - list
@@ -81,6 +126,24 @@ rules:
   - get
   - list
   - watch
+- apiGroups:
+  - ''
+  resources:
+  - namespaces
+  verbs:
+  - create
+- apiGroups:
+  - rbac.authorization.k8s.io
+  resources:
+  - roles
+  - rolebindings
+  verbs:
+  - get
+  - list
+  - watch
+  - create
+  - patch
+  - delete
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding

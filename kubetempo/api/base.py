@@ -1,11 +1,12 @@
 """What the custom resources have in common."""
 
-from typing import Any, ClassVar, NamedTuple
+from typing import Annotated, Any, ClassVar, NamedTuple
 
 from pydantic import BaseModel, ConfigDict, Field
 from pydantic.alias_generators import to_camel
 
 from kubetempo.api.objects import Kind, Object
+from kubetempo.contract import Key
 
 
 class Model(BaseModel):
@@ -23,6 +24,10 @@ class Model(BaseModel):
 def rule(expression: str, message: str) -> dict[str, Any]:
     """Schema keywords for a CEL rule that the API server enforces."""
     return {"x-kubernetes-validations": [{"rule": expression, "message": message}]}
+
+
+Generation = Annotated[int, Field(json_schema_extra={"format": "int64"})]
+Timestamp = Annotated[str, Field(json_schema_extra={"format": "date-time"})]
 
 
 class Column(NamedTuple):
@@ -59,20 +64,35 @@ class Condition(Model):
     """The cause in one CamelCase word."""
     message: str
     """The cause and the fix, for people."""
-    last_transition_time: str = Field(json_schema_extra={"format": "date-time"})
+    last_transition_time: Timestamp
     """When `status` last changed."""
-    observed_generation: int | None = Field(default=None, json_schema_extra={"format": "int64"})
+    observed_generation: Generation | None = None
 
 
 class CustomResource(Model):
     KIND: ClassVar[Kind]
     PLURAL: ClassVar[str]
+    FEATURE: ClassVar[str]
+    FINALIZER: ClassVar[str]
     COLUMNS: ClassVar[tuple[Column, ...]] = ()
 
     metadata: Metadata
 
     def __str__(self) -> str:
         return f"{self.KIND.kind} {self.metadata.namespace}/{self.metadata.name}"
+
+    @property
+    def key(self) -> Key:
+        return Key(self.FEATURE, self.metadata.namespace, self.metadata.name)
+
+    @property
+    def has_finalizer(self) -> bool:
+        return self.FINALIZER in self.metadata.finalizers
+
+    @property
+    def is_active(self) -> bool:
+        """False once it is deleted and cleaned up, though another's finalizer may still keep it."""
+        return self.has_finalizer or self.metadata.deletion_timestamp is None
 
     def has_flag(self, annotation: str) -> bool:
         return self.metadata.annotations.get(annotation) == "true"

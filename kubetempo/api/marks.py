@@ -26,8 +26,22 @@ REPLICA_SOURCE = "replicator.kuoss.github.io/source-namespace"
 REPLICA_HASH = "replicator.kuoss.github.io/source-hash"
 
 # Previews
+PREVIEW_FINALIZER = "sharekube.dev/finalizer"
+FORCE_DELETE_PREVIEW = "kubetempo.dev/force-delete"
+REFRESH = "kubetempo.dev/refresh"
+REFRESHED = "kubetempo.dev/refreshed"
+CREATED_FOR = "kubetempo.dev/created-for"
+PREVIEW_SOURCE = "kubetempo.dev/copy-of"
 PREVIEW_NAME = "sharekube.dev/owner-name"
 PREVIEW_NAMESPACE = "sharekube.dev/owner-namespace"
 
-OWNERSHIP = (REPLICA, REPLICA_SOURCE, REPLICA_HASH, PREVIEW_NAME, PREVIEW_NAMESPACE)
+OWNERSHIP = (
+    REPLICA,
+    REPLICA_SOURCE,
+    REPLICA_HASH,
+    PREVIEW_NAME,
+    PREVIEW_NAMESPACE,
+    PREVIEW_SOURCE,
+    REFRESHED,
+)
 """Marks that say who holds an object. Only that holder may write them."""

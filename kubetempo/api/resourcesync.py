@@ -5,13 +5,11 @@ from typing import Any, Literal
 
 from pydantic import ConfigDict, Field
 
-from kubetempo.api.base import AGE, Column, Condition, CustomResource, Model, rule
+from kubetempo.api.base import AGE, Column, Condition, CustomResource, Generation, Model, rule
 from kubetempo.api.marks import SYNC_FINALIZER
 from kubetempo.api.objects import Kind
-from kubetempo.contract import Key
 
 API_VERSION = "sinker.influxdata.io/v1alpha1"
-FEATURE = "resourcesync"
 MAX_MAPPINGS = 256
 
 Role = Literal["source", "target"]
@@ -106,7 +104,7 @@ class TargetRecord(Model):
 
 class ResourceSyncStatus(Model):
     conditions: tuple[Condition, ...] | None = None
-    observed_generation: int | None = Field(default=None, json_schema_extra={"format": "int64"})
+    observed_generation: Generation | None = None
     source_uid: str | None = None
     """Identifies the source, whichever kubeconfig leads to it."""
     target: TargetRecord | None = None
@@ -117,6 +115,8 @@ class ResourceSync(CustomResource):
 
     KIND = Kind(API_VERSION, "ResourceSync")
     PLURAL = "resourcesyncs"
+    FEATURE = "resourcesync"
+    FINALIZER = SYNC_FINALIZER
     COLUMNS = (
         Column("Kind", ".spec.target.resourceRef.kind"),
         Column("Source", ".spec.source.resourceRef.name"),
@@ -131,25 +131,12 @@ class ResourceSync(CustomResource):
     spec: ResourceSyncSpec
     status: ResourceSyncStatus | None = None
 
-    @property
-    def key(self) -> Key:
-        return Key(FEATURE, self.metadata.namespace, self.metadata.name)
-
     def end(self, role: Role) -> End:
         return self.spec.source if role == "source" else self.spec.target
 
     @property
     def observed(self) -> ResourceSyncStatus:
         return self.status or ResourceSyncStatus()
-
-    @property
-    def has_finalizer(self) -> bool:
-        return SYNC_FINALIZER in self.metadata.finalizers
-
-    @property
-    def is_active(self) -> bool:
-        """False once it is deleted and cleaned up, though another's finalizer may still keep it."""
-        return self.has_finalizer or self.metadata.deletion_timestamp is None
 
     @property
     def is_inherited(self) -> bool:

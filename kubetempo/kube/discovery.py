@@ -3,6 +3,7 @@
 import asyncio
 import re
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
 from urllib.parse import quote
 
@@ -39,10 +40,7 @@ class Discovery:
         self._asking: dict[str, asyncio.Task[list[Resource]]] = {}
 
     async def resolve(self, kind: Kind) -> Resource:
-        asked_at, resources = self._served.get(kind.api_version, (-_MISS_SECONDS, []))
-        known = any(resource.kind == kind for resource in resources)
-        if not known and time.monotonic() - asked_at >= _MISS_SECONDS:
-            resources = await self.resources(kind.api_version)
+        resources = await self._remembered(kind.api_version, lambda r: r.kind == kind)
         for resource in resources:
             if resource.kind == kind:
                 return resource
@@ -50,6 +48,10 @@ class Discovery:
         meant = [r.kind.kind for r in resources if wanted in (r.kind.kind.lower(), r.plural)]
         fix = f"did you mean {meant[0]}?" if meant else "check the spelling, or install its CRD"
         raise Problem("UnknownKind", f"the cluster serves no kind {kind}: {fix}")
+
+    async def find(self, api_version: str, plural: str) -> Resource | None:
+        resources = await self._remembered(api_version, lambda r: r.plural == plural)
+        return next((resource for resource in resources if resource.plural == plural), None)
 
     async def resources(self, api_version: str) -> list[Resource]:
         """Ask the server. Callers that arrive meanwhile share the answer."""
@@ -60,6 +62,14 @@ class Discovery:
 
     def forget(self, api_version: str) -> None:
         self._served.pop(api_version, None)
+
+    async def _remembered(
+        self, api_version: str, wanted: Callable[[Resource], bool]
+    ) -> list[Resource]:
+        asked_at, resources = self._served.get(api_version, (-_MISS_SECONDS, []))
+        if any(map(wanted, resources)) or time.monotonic() - asked_at < _MISS_SECONDS:
+            return resources
+        return await self.resources(api_version)
 
     def _finished(self, api_version: str, task: asyncio.Task[list[Resource]]) -> None:
         del self._asking[api_version]

@@ -3,17 +3,13 @@
 import asyncio
 from collections.abc import Callable
 
-import structlog
-
-from kubetempo.api.resourcesync import FEATURE, ResourceSync
+from kubetempo.api.resourcesync import ResourceSync
 from kubetempo.contract import Key
 from kubetempo.kube.client import Client
 from kubetempo.kube.informer import Change, Scope
-from kubetempo.kube.watches import Watches
+from kubetempo.kube.watches import Watches, log_feature
 from kubetempo.problems import Problem
 from kubetempo.rules.syncgraph import SyncGraph
-
-log = structlog.get_logger(__name__)
 
 _CATCH_UP_SECONDS = 5
 
@@ -43,30 +39,24 @@ class Syncs:
             self._awaited.pop(sync.metadata.uid, None)
 
     def changed(self, change: Change) -> None:
-        key = Key(FEATURE, change.namespace, change.name)
+        key = Key(ResourceSync.FEATURE, change.namespace, change.name)
         before = self.graph.syncs.get(key)
         if after := ResourceSync.model_validate(change.obj) if change.obj else None:
             self.graph.put(after)
-            if self._holds(after) and (arrived := self._awaited.get(after.metadata.uid)):
-                arrived.set()
+            self._announce(after)
         else:
             self.graph.remove(key)
         for observer in self.observers:
             observer(change, before, after)
 
     def health_changed(self, problem: Problem | None) -> None:
-        if problem is None:
-            log.info("following ResourceSyncs", count=len(self.graph.syncs))
-            for sync in self.graph.syncs.values():
-                if arrived := self._awaited.get(sync.metadata.uid):
-                    arrived.set()
-        elif problem.reason == "UnknownKind":
-            log.warning(
-                "syncs are off until their CRDs are installed",
-                fix="kubetempo manifests | kubectl apply --server-side -f -",
-            )
-        elif problem.reason == "Forbidden":
-            log.error("syncs are off", cause=problem.message, fix="kubetempo manifests --rbac")
+        log_feature("syncs", problem)
+        for sync in self.graph.syncs.values() if self._awaited else ():
+            self._announce(sync)
+
+    def _announce(self, sync: ResourceSync) -> None:
+        if self._holds(sync) and (arrived := self._awaited.get(sync.metadata.uid)):
+            arrived.set()
 
     def _holds(self, sync: ResourceSync) -> bool:
         held = self.graph.syncs.get(sync.key)

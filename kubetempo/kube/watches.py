@@ -83,6 +83,17 @@ class Watches:
         return max((time.monotonic() - informer.heard_at for informer in started), default=0)
 
 
+def log_feature(feature: str, problem: Problem | None) -> None:
+    """Say how the watch on a feature's own custom resource is doing."""
+    if problem is None:
+        log.info(f"{feature} are on")
+    elif _is_unserved(problem):
+        fix = "kubetempo manifests | kubectl apply --server-side -f -"
+        log.warning(f"{feature} are off until their CRDs are installed", fix=fix)
+    elif problem.reason == "Forbidden":
+        log.error(f"{feature} are off", cause=problem.message, fix="kubetempo manifests --rbac")
+
+
 def _is_unserved(problem: Problem | None) -> bool:
     return problem is not None and problem.reason == "UnknownKind"
 

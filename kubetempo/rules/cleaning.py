@@ -56,7 +56,7 @@ DROPPED = (
     "kubernetes.io/metadata.name",
 )
 
-_ROOT_CA_CONFIG_MAPS = ("kube-root-ca.crt", "openshift-service-ca.crt")
+ROOT_CA_CONFIG_MAPS = ("kube-root-ca.crt", "openshift-service-ca.crt")
 _JOB_LABELS = tuple(
     prefix + label
     for prefix in ("", "batch.kubernetes.io/")
@@ -72,7 +72,7 @@ def refuse_uncopyable(source: Object) -> None:
             "a service-account token is never copied whole: it is the credential of one account in "
             "one namespace. Create a token for an account where it is needed",
         )
-    if kind == CONFIG_MAP and source["metadata"].get("name") in _ROOT_CA_CONFIG_MAPS:
+    if kind == CONFIG_MAP and source["metadata"].get("name") in ROOT_CA_CONFIG_MAPS:
         raise Blocked(
             "NotCopyable",
             f"{source['metadata']['name']} is never copied: "
@@ -93,6 +93,8 @@ def clean(source: Object, settings: Cleaning) -> Object:
         "annotations": kept(annotations_of(source)),
     }
     kind = kind_of(source)
+    if kind == ("v1", "ServiceAccount"):
+        copy.pop("secrets", None)  # its tokens
     release = _ALLOCATED.get((kind.group, kind.kind))
     if release and isinstance(copy.get("spec"), dict):
         copy["spec"] = release(copy["spec"])

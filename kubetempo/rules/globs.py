@@ -9,6 +9,16 @@ def matches_any(name: str, patterns: tuple[str, ...]) -> bool:
     return bool(patterns) and _compile(patterns).match(name) is not None
 
 
+def matches_namespace(name: str, patterns: tuple[str, ...], claimable: tuple[str, ...]) -> bool:
+    """Anyone can get a namespace whose name is `claimable`, so `*-prod` must not match one.
+
+    For those, only `*` and the patterns that are about previews count, such as `preview-pr-*`.
+    """
+    if matches_any(name, claimable):
+        patterns = tuple(p for p in patterns if p == "*" or matches_any(p, claimable))
+    return matches_any(name, patterns)
+
+
 @lru_cache(maxsize=1024)
 def _compile(patterns: tuple[str, ...]) -> re.Pattern[str]:
     # fnmatch emits atomic groups, so no pattern makes `re` backtrack exponentially.

@@ -66,6 +66,9 @@ class SourcePath:
             values = _without_repeats(found)
         return values
 
+    def remove_from(self, root: Any) -> None:
+        _remove(root, self.steps)
+
 
 @lru_cache(maxsize=4096)
 def source_path(text: str) -> SourcePath:
@@ -84,6 +87,19 @@ def destination_path(text: str) -> Keys:
     expected = "dotted keys such as data.key or data['tls.crt'], with no array index"
     matches = _split(_KEY, "." + text.strip(), expected)
     return tuple(match["name"] or _unquote(match["quoted"]) for match in matches)
+
+
+def removal_path(text: str) -> SourcePath:
+    """Parse a path of keys, indexes and `*`."""
+    try:
+        path = source_path(text.strip().removeprefix("."))
+        if not path.steps or not all(
+            isinstance(s, str | int) or s is _Many.CHILDREN for s in path.steps
+        ):
+            raise ValueError("expected keys, indexes and *, such as spec.ports[*].nodePort")
+    except ValueError as error:
+        raise ValueError(f"cannot remove {text[:80]!r}: {error}") from None
+    return path
 
 
 def format_keys(keys: Keys) -> str:
@@ -153,6 +169,28 @@ def _follow(step: _Step, value: Any) -> list[Any]:
         case JSONPath(), dict() | list():
             return [match.value for match in step.find(value)]
     return []
+
+
+def _remove(node: Any, steps: tuple[_Step, ...]) -> None:
+    """Generous about spelling, since a field that is missed may be one that had to be hidden."""
+    step, rest = steps[0], steps[1:]
+    choices: list[tuple[Any, tuple[_Step, ...]]] = []  # a key or an index, and the steps after it
+    if isinstance(node, dict) and step is _Many.CHILDREN:
+        choices = [(key, rest) for key in node]
+    elif isinstance(node, dict):  # data.tls.crt also means data['tls.crt']
+        keys = SourcePath(steps).keys
+        joined = ((".".join(keys[:n]), steps[n:]) for n in range(1, len(keys) + 1))
+        choices = [choice for choice in joined if choice[0] in node]
+    elif isinstance(node, list) and (index := str(step)).removeprefix("-").isdecimal():
+        choices = [(int(index), rest)] if -len(node) <= int(index) < len(node) else []
+    elif isinstance(node, list):  # a key applies to every item
+        after = rest if step is _Many.CHILDREN else steps
+        choices = [(position, after) for position in reversed(range(len(node)))]
+    for key, after in choices:
+        if after:
+            _remove(node[key], after)
+        else:
+            del node[key]
 
 
 def _children(value: Any) -> list[Any]:

@@ -21,7 +21,7 @@ from kubetempo.api.objects import (
 from kubetempo.config import Cleaning
 from kubetempo.problems import Blocked
 from kubetempo.rules.cleaning import clean
-from kubetempo.rules.globs import matches_any, split_list
+from kubetempo.rules.globs import matches_any, matches_namespace, split_list
 from kubetempo.rules.selectors import Selector, parse_selector, selects
 
 MAX_PATTERNS = 100
@@ -49,6 +49,8 @@ class Targets:
     patterns: tuple[str, ...] = ()
     exclusions: tuple[str, ...] = ()
     selector: Selector = ()
+    claimable: tuple[str, ...] = ()
+    """The names of the namespaces that previews may create."""
 
     @property
     def is_open(self) -> bool:
@@ -62,7 +64,7 @@ class Targets:
         if namespace is None or name == self.home or matches_any(name, self.exclusions):
             return False
         selected = bool(self.selector) and selects(self.selector, labels_of(namespace))
-        return selected or matches_any(name, self.patterns)
+        return selected or matches_namespace(name, self.patterns, self.claimable)
 
 
 def replica_source(obj: Object) -> str | None:
@@ -79,7 +81,7 @@ def is_source(obj: Object) -> bool:
     return labels_of(obj).get(marks.REPLICA) != "true" and any(map(split_list, asks))
 
 
-def parse_targets(source: Object) -> Targets:
+def parse_targets(source: Object, claimable: tuple[str, ...] = ()) -> Targets:
     annotations, home = annotations_of(source), namespace_of(source)
     selector = _parse_selector(annotations.get(marks.REPLICATE_TO_MATCHING, ""))
     names, patterns, exclusions = [], [], []
@@ -98,7 +100,7 @@ def parse_targets(source: Object) -> Targets:
     if exclusions and not (names or patterns or selector):
         raise _malformed(marks.REPLICATE_TO, "it only excludes; for all other namespaces, add *")
     kept = (name for name in names if name != home and not matches_any(name, tuple(exclusions)))
-    return Targets(home, frozenset(kept), tuple(patterns), tuple(exclusions), selector)
+    return Targets(home, frozenset(kept), tuple(patterns), tuple(exclusions), selector, claimable)
 
 
 def shared_keys(source: Object) -> list[str] | None:

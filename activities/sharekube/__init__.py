@@ -1,0 +1,118 @@
+"""The activity of a ShareKube: one pass, which copies, or clears away what has been copied."""
+
+from datetime import UTC, datetime
+
+from temporalio import activity
+
+from activities.boundary import run_pass
+from activities.copies import ATTEMPTS, is_conflict
+from activities.sharekube.copying import Copier
+from activities.sharekube.permissions import Permissions
+from activities.sharekube.stock import Stock
+from activities.sharekube.view import PreviewView
+from kubetempo.api import marks
+from kubetempo.api.sharekube import Phase
+from kubetempo.context import Context
+from kubetempo.contract import Key, Outcome, PassRequest, State
+from kubetempo.problems import Blocked, Problem, as_problem
+from kubetempo.rules.conditions import timestamp
+from kubetempo.rules.preview import deadline
+
+
+class PreviewActivities:
+    def __init__(self, context: Context) -> None:
+        self._context = context
+        self._permissions = Permissions(context.home)
+
+    @activity.defn
+    async def preview(self, request: PassRequest) -> Outcome:
+        return await run_pass(request.key, self._pass(request.key), self._context.echoes)
+
+    async def _pass(self, key: Key) -> Outcome:
+        for _ in range(ATTEMPTS - 1):
+            try:
+                return await self._attempt(key)
+            except Problem as problem:
+                if not is_conflict(problem):
+                    raise
+        return await self._attempt(key)
+
+    async def _attempt(self, key: Key) -> Outcome:
+        if not (view := await PreviewView.load(self._context, key)):
+            return Outcome(State.GONE, "Deleted", "the ShareKube no longer exists")
+        if view.preview.metadata.deletion_timestamp:
+            return await _delete(view)
+        bad_ttl = _set_deadline(view)
+        ends = view.status.expiration_time
+        ends_at = datetime.fromisoformat(ends) if ends else None
+        if ends_at and ends_at <= datetime.now(UTC):
+            return await _expire(view)
+        if bad_ttl:
+            outcome, phase = Outcome.of(bad_ttl), Phase.ERROR
+        elif view.preview.has_flag(marks.SUSPEND):
+            outcome, phase = Outcome.suspended(), None
+        else:
+            outcome, phase = await self._copy(view)
+        outcome.deadline = ends_at
+        await view.report(outcome, phase)
+        return outcome
+
+    async def _copy(self, view: PreviewView) -> tuple[Outcome, Phase]:
+        try:
+            await Copier(view, self._permissions).run()
+        except Exception as error:
+            if is_conflict(problem := as_problem(error)):
+                raise
+            return Outcome.of(problem), Phase.ERROR
+        copied = len(view.status.copied_resources or ())
+        outcome = view.tally.outcome(
+            "AllResourcesCopied", f"{copied} copied to {view.target_name}", counted=False
+        )
+        if outcome.failed:
+            return outcome, Phase.PARTIAL if copied else Phase.ERROR
+        return outcome, Phase.READY
+
+
+def _set_deadline(view: PreviewView) -> Blocked | None:
+    """A `ttl` that cannot be read is returned, and leaves an earlier deadline standing."""
+    began = view.status.creation_time or timestamp(datetime.now(UTC))
+    try:
+        ends = deadline(view.preview.spec.ttl, datetime.fromisoformat(began))
+    except Blocked as problem:
+        return problem
+    view.update(creation_time=began, expiration_time=timestamp(ends))
+    return None
+
+
+async def _clear(view: PreviewView, success: str, about: str) -> Outcome:
+    stock = Stock(view)
+    await stock.survey(view.locations, metadata_only=True)
+    await stock.prune()
+    outcome = view.tally.outcome(success, about, counted=False)
+    if outcome.failed:
+        outcome.state = State.FAILING  # copies must not outlive their time for want of a retry
+    else:
+        view.update(copied_resources=None, dynamic_permissions=None, dependencies=None)
+    view.update(locations=stock.unfinished())
+    return outcome
+
+
+async def _expire(view: PreviewView) -> Outcome:
+    outcome = await _clear(view, "Expired", f"expired at {view.status.expiration_time}")
+    if not outcome.failed:
+        outcome.state = State.EXPIRED
+    await view.report(outcome, Phase.EXPIRING if outcome.failed else Phase.EXPIRED)
+    return outcome
+
+
+async def _delete(view: PreviewView) -> Outcome:
+    if not view.preview.has_finalizer:
+        return Outcome(State.GONE, "Deleted", "nothing is left to clean up")
+    outcome = await _clear(view, "Deleted", "the ShareKube is deleted")
+    if outcome.failed and not view.preview.has_flag(marks.FORCE_DELETE_PREVIEW):
+        outcome.message += f". {view.record.way_out(marks.FORCE_DELETE_PREVIEW)}"
+        await view.report(outcome, Phase.EXPIRING)
+    else:
+        outcome.state = State.GONE
+        await view.record.let_go()
+    return outcome

@@ -1,0 +1,141 @@
+"""What a ShareKube asks for: when it ends, what each copy holds, and which objects are its own."""
+
+import hashlib
+from collections.abc import Sequence
+from copy import deepcopy
+from datetime import datetime, timedelta
+from math import ceil
+from typing import NamedTuple
+
+from kubetempo.api import marks
+from kubetempo.api.objects import Kind, Object, annotations_of, kind_of, labels_of, name_of
+from kubetempo.api.sharekube import AccessControl, Needs, ShareKube
+from kubetempo.config import Cleaning
+from kubetempo.problems import Blocked
+from kubetempo.rules import dependencies
+from kubetempo.rules.cleaning import clean
+from kubetempo.rules.durations import parse_duration
+from kubetempo.rules.fields import is_managed_by
+from kubetempo.rules.globs import matches_any
+from kubetempo.rules.paths import SourcePath
+
+# With these a copy would take the original's data or addresses.
+_NOT_FOR_PREVIEWS = {
+    dependencies.CLAIM: ("dataSource", "dataSourceRef", "selector"),
+    Kind("v1", "Service"): ("externalIPs", "loadBalancerIP"),
+}
+
+
+class Entry(NamedTuple):
+    """One source."""
+
+    kind: Kind
+    namespace: str
+    name: str
+    optional: bool = False
+
+    def __str__(self) -> str:
+        return f"{self.kind.kind}/{self.namespace}/{self.name}"
+
+
+def deadline(ttl: str, began: datetime) -> datetime:
+    """In whole seconds, as status has it."""
+    try:
+        lifetime = parse_duration(ttl)
+    except ValueError as error:
+        raise Blocked("InvalidTTL", f"spec.ttl: {error}") from None
+    if not lifetime:
+        raise Blocked("InvalidTTL", "spec.ttl: it must be longer than zero, such as 1h")
+    return began + timedelta(seconds=ceil(lifetime.total_seconds()))
+
+
+def check_access(preview: ShareKube, role: str, namespace: str) -> None:
+    """The preview's own allow-list for its `Source` or `Target` namespaces."""
+    lists = preview.spec.access_control or AccessControl()
+    patterns = (
+        lists.allowed_source_namespaces if role == "Source" else lists.allowed_target_namespaces
+    )
+    patterns = tuple(pattern.strip().lower() for pattern in patterns)
+    stems = (pattern.removesuffix("-*") for pattern in patterns)  # preview-* admits preview
+    if patterns and not matches_any(namespace, (*patterns, *stems)):
+        field = f"spec.accessControl.allowed{role}Namespaces"
+        raise Blocked("NotAllowed", f"namespace {namespace} is not in {field}. Add it there")
+
+
+def needs_of(entry: Entry, source: Object) -> Needs:
+    named = sorted(
+        (str(Entry(kind, entry.namespace, name)), optional)
+        for (kind, name), optional in dependencies.references(source).items()
+    )
+    return Needs(
+        workload=str(entry),
+        required=tuple(name for name, optional in named if not optional),
+        optional=tuple(name for name, optional in named if optional),
+    )
+
+
+def needed_entries(needs: Sequence[Needs]) -> list[Entry]:
+    """The required ones first, so that they win where an object is needed twice."""
+
+    def entry(text: str, optional: bool) -> Entry:
+        kind, namespace, name = text.split("/", 2)
+        return Entry(Kind("v1", kind), namespace, name, optional)
+
+    required = [entry(text, False) for each in needs for text in each.required]
+    return required + [entry(text, True) for each in needs for text in each.optional]
+
+
+def owner_labels(preview: ShareKube) -> dict[str, str]:
+    name = preview.metadata.name
+    if len(name) > 63:  # the most that a label's value holds
+        name = f"{name[:46]}-{hashlib.sha256(name.encode()).hexdigest()[:16]}"
+    return {marks.PREVIEW_NAME: name, marks.PREVIEW_NAMESPACE: preview.metadata.namespace}
+
+
+def manager_of(preview: ShareKube) -> str:
+    """Labels can be copied, and two clusters can have the same ShareKube. A uid is unique."""
+    return f"sharekube/{preview.metadata.uid}"
+
+
+def is_made_by(obj: Object, preview: ShareKube) -> bool:
+    if not owner_labels(preview).items() <= labels_of(obj).items():
+        return False
+    if is_managed_by(obj, manager_of(preview)):
+        return True
+    # The copies of the original operator, which its status lists.
+    kind, name = f"{kind_of(obj).kind}/".lower(), f"/{name_of(obj)}"
+    listed = preview.observed.copied_resources or ()
+    return marks.PREVIEW_SOURCE not in annotations_of(obj) and any(
+        entry.lower().startswith(kind) and entry.endswith(name) for entry in listed
+    )
+
+
+def is_copy_of(obj: Object, entry: Entry) -> bool:
+    return annotations_of(obj).get(marks.PREVIEW_SOURCE, str(entry)) == str(entry)
+
+
+def awaits_refresh(obj: Object, preview: ShareKube) -> bool:
+    wanted = preview.metadata.annotations.get(marks.REFRESH)
+    return bool(wanted) and annotations_of(obj).get(marks.REFRESHED) != wanted
+
+
+def build_copy(
+    source: Object,
+    entry: Entry,
+    preview: ShareKube,
+    removals: Sequence[SourcePath],
+    cleaning: Cleaning,
+) -> Object:
+    copy = clean(source, cleaning)
+    if unwanted := _NOT_FOR_PREVIEWS.get(entry.kind):
+        copy["spec"] = {key: value for key, value in copy["spec"].items() if key not in unwanted}
+    if removals:
+        copy = deepcopy(copy)
+        for path in removals:
+            path.remove_from(copy)
+    metadata = copy.setdefault("metadata", {})
+    metadata["labels"] = labels_of(copy) | owner_labels(preview)
+    metadata["annotations"] = annotations_of(copy) | {marks.PREVIEW_SOURCE: str(entry)}
+    if refresh := preview.metadata.annotations.get(marks.REFRESH):
+        metadata["annotations"][marks.REFRESHED] = refresh
+    return copy
