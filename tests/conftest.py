@@ -10,6 +10,7 @@ import pytest
 import trustme
 from hypothesis import settings
 
+from kubetempo.config import Previews
 from tests.support.cluster import running_cluster
 from tests.support.lab import Lab
 from tests.support.replication import source_maker
@@ -36,6 +37,12 @@ SETTINGS = {
         {"apiVersion": "test.kubetempo.dev/v1", "resources": ["widgets", "gadgets"]},
         {"apiVersion": "late.kubetempo.dev/v1", "resources": ["latecomers"]},
     ],
+    "previews": {
+        "resources": [
+            *(entry.model_dump(mode="json", by_alias=True) for entry in Previews().resources),
+            {"apiVersion": "test.kubetempo.dev/v1", "resources": ["widgets"]},
+        ]
+    },
 }
 
 

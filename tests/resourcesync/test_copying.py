@@ -302,7 +302,8 @@ async def test_allocated_values_are_allocated_anew_and_stay(home, ns, sync, kind
 
     mark = home.audit.mark()
     assert (await demo.workflow.resync()).counts == {"unchanged": 1}
-    assert {r.verb for r in home.audit.since(mark) if r.namespace == ns.name} == {"get"}
+    requests = [r for r in home.audit.since(mark) if r.namespace == ns.name]
+    assert {r.verb for r in requests if r.resource != "events"} == {"get"}  # the first pass's
     assert await ns.get(kind, "b") == target
 
 

@@ -81,13 +81,13 @@ async def test_only_a_trusted_sync_writes_annotations_that_confer_rights(
 
 
 async def test_a_kind_that_the_controller_may_not_use_recovers_once_it_may(ns, sync):
-    await ns.create("ServiceAccount", "a", automountServiceAccountToken=False)
-    demo = await sync(ns, end("a", "ServiceAccount"), end("b", "ServiceAccount"))
-    assert 'cannot get resource "serviceaccounts"' in await demo.reaches("Forbidden")
-    await ns.grant(CONTROLLER, allow("get list watch create patch delete", "serviceaccounts"))
-    await ns.has("ServiceAccount", "b", automountServiceAccountToken=False)
-    await ns.patch("ServiceAccount", "a", automountServiceAccountToken=True)
-    await ns.has("ServiceAccount", "b", automountServiceAccountToken=True)
+    await ns.create("ResourceQuota", "a", spec={"hard": {"pods": "1"}})
+    demo = await sync(ns, end("a", "ResourceQuota"), end("b", "ResourceQuota"))
+    assert 'cannot get resource "resourcequotas"' in await demo.reaches("Forbidden")
+    await ns.grant(CONTROLLER, allow("get list watch create patch delete", "resourcequotas"))
+    await ns.has("ResourceQuota", "b", spec={"hard": {"pods": "1"}})
+    await ns.patch("ResourceQuota", "a", spec={"hard": {"pods": "2"}})
+    await ns.has("ResourceQuota", "b", spec={"hard": {"pods": "2"}})
 
 
 async def test_a_sync_that_was_refused_the_kubeconfig_holds_no_target(home, ns, remote, far, sync):

@@ -23,7 +23,12 @@ API_VERSIONS = {
     "RoleBinding": RBAC,
     "CustomResourceDefinition": "apiextensions.k8s.io/v1",
     "Deployment": "apps/v1",
+    "StatefulSet": "apps/v1",
+    "DaemonSet": "apps/v1",
+    "ReplicaSet": "apps/v1",
     "Job": "batch/v1",
+    "CronJob": "batch/v1",
+    "ShareKube": "sharekube.dev/v1alpha1",
     "Lease": "coordination.k8s.io/v1",
     "ResourceSync": "sinker.influxdata.io/v1alpha1",
     "SinkerContainer": "sinker.influxdata.io/v1alpha1",
@@ -34,7 +39,8 @@ API_VERSIONS = {
 
 
 def kind(name):
-    return Kind(API_VERSIONS.get(name, "v1"), name)
+    usual = "kollect.dev/v1alpha1" if name.startswith("Kollect") else "v1"
+    return Kind(API_VERSIONS.get(name, usual), name)
 
 
 def b64(text):

@@ -4,7 +4,8 @@ from contextlib import AsyncExitStack
 
 import yaml
 
-from kubetempo.api.objects import name_of, namespace_of
+from kubetempo import manifests
+from kubetempo.api.objects import is_terminating, name_of, namespace_of
 from kubetempo.kube.client import Selection
 from kubetempo.rules.replication import is_source, replica_source
 from tests.support.cluster import kind, unique
@@ -63,9 +64,10 @@ class Lab:
             async for obj in Selection(admin, resource, metadata_only=True).items():
                 if is_source(obj) or replica_source(obj):
                     await self.cluster.at(namespace_of(obj)).delete(name, name_of(obj))
-        syncs = Selection(admin, await admin.discovery.resolve(kind("ResourceSync")))
-        async for sync in syncs.items():
-            namespace, name = self.cluster.at(namespace_of(sync)), name_of(sync)
-            await namespace.patch("ResourceSync", name, metadata={"finalizers": None})
-            if "deletionTimestamp" not in sync["metadata"]:
-                await namespace.delete("ResourceSync", name)
+        for definition in manifests.crds():
+            name = definition["spec"]["names"]["kind"]
+            async for obj in Selection(admin, await admin.discovery.resolve(kind(name))).items():
+                namespace = self.cluster.at(namespace_of(obj))
+                await namespace.patch(name, name_of(obj), metadata={"finalizers": None})
+                if not is_terminating(obj):
+                    await namespace.delete(name, name_of(obj))
