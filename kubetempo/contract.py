@@ -15,6 +15,9 @@ from kubetempo.problems import Blocked, Problem
 TASK_QUEUE = "kubetempo"
 MAX_HINTS = 64
 MAX_REFUSALS = 50
+MAX_MESSAGE_BYTES = 2048  # a status holds 50 messages, and has to fit into one payload
+FULL_PASS_SUBJECTS = frozenset({"targets", "policy", "watcher"})
+"""A hint at one of these is never an echo, and has a replication look at every namespace."""
 HANDED_OVER = "HandedOver"
 """The reason with which a local activity leaves a long pass to an ordinary one."""
 _MAX_ID_BYTES = 255  # Temporal's SQL schemas hold no more
@@ -29,6 +32,16 @@ def hint(subject: str, version: str) -> Hint:
 
 def subjects(hints: Iterable[Hint]) -> set[str]:
     return {entry.partition("@")[0] for entry in hints}
+
+
+def shortened(message: str, limit: int = MAX_MESSAGE_BYTES) -> str:
+    """At most `limit` bytes. The middle goes, since the cause comes first and the fix last."""
+    encoded = message.encode(errors="replace")
+    if len(encoded) > limit:
+        gap = " … ".encode()
+        half = (limit - len(gap)) // 2
+        encoded = encoded[:half] + gap + encoded[-half:]
+    return encoded.decode(errors="ignore")
 
 
 @dataclass(frozen=True)
@@ -103,6 +116,12 @@ class FanOut:
     source_version: str = ""
     """Every replica has been settled for this version, so a later pass may be partial."""
     wide: bool = False
+    more_refusals: bool = False
+    """The outcome had no room for all refusals, at some time since the last full pass."""
+    missing_keys: str = ""
+    """The keys that the source is to share but lacks, in words."""
+    source_uid: str = ""
+    """Set if the object is a source, or was one and is still being cleaned up after."""
     told_at: int = 0
     """When the last Event was recorded, in seconds since the epoch."""
 
@@ -131,7 +150,7 @@ class Outcome:
     @classmethod
     def of(cls, problem: Problem) -> "Outcome":
         state = State.BLOCKED if isinstance(problem, Blocked) else State.FAILING
-        return cls(state, problem.reason, problem.message)
+        return cls(state, problem.reason, shortened(problem.message))
 
     @classmethod
     def suspended(cls) -> "Outcome":
