@@ -50,6 +50,7 @@ class Metadata(Model):
     generation: int = 0
     creation_timestamp: str = ""
     deletion_timestamp: str | None = None
+    labels: dict[str, str] = Field(default_factory=dict)
     annotations: dict[str, str] = Field(default_factory=dict)
     finalizers: tuple[str, ...] = ()
 
@@ -73,13 +74,16 @@ class CustomResource(Model):
     KIND: ClassVar[Kind]
     PLURAL: ClassVar[str]
     FEATURE: ClassVar[str]
-    FINALIZER: ClassVar[str]
+    FINALIZER: ClassVar[str] = ""
+    SHORT_NAME: ClassVar[str] = ""
+    NAMESPACED: ClassVar[bool] = True
     COLUMNS: ClassVar[tuple[Column, ...]] = ()
 
     metadata: Metadata
 
     def __str__(self) -> str:
-        return f"{self.KIND.kind} {self.metadata.namespace}/{self.metadata.name}"
+        where = "/".join(filter(None, (self.metadata.namespace, self.metadata.name)))
+        return f"{self.KIND.kind} {where}"
 
     @property
     def key(self) -> Key:

@@ -10,6 +10,8 @@ def definition(model: type[CustomResource]) -> Object:
     schema = model.model_json_schema()
     del schema["properties"]["metadata"]  # the API server's business
     schema["required"].remove("metadata")
+    if not schema["required"]:
+        del schema["required"]
     version: Object = {
         "name": model.KIND.api_version.rpartition("/")[2],
         "served": True,
@@ -29,12 +31,13 @@ def definition(model: type[CustomResource]) -> Object:
         "metadata": {"name": f"{model.PLURAL}.{model.KIND.group}"},
         "spec": {
             "group": model.KIND.group,
-            "scope": "Namespaced",
+            "scope": "Namespaced" if model.NAMESPACED else "Cluster",
             "names": {
                 "kind": model.KIND.kind,
                 "plural": model.PLURAL,
                 "singular": model.KIND.kind.lower(),
-            },
+            }
+            | ({"shortNames": [model.SHORT_NAME]} if model.SHORT_NAME else {}),
             "versions": [version],
         },
     }

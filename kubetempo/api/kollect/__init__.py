@@ -1,0 +1,1 @@
+"""The kinds of an inventory, compatible with Kollect's."""
