@@ -48,7 +48,7 @@ class Section(BaseModel):
 
 
 class Egress(Section):
-    """What a kubeconfig from a Secret may make the controller do."""
+    """What a tenant's kubeconfig or sink may make the controller do."""
 
     allowed_hosts: tuple[str, ...] = ("*",)
     allow_loopback: bool = Field(
@@ -116,11 +116,36 @@ class Previews(Section):
         return patterns
 
 
+class ReadApi(Section):
+    address: str = "0.0.0.0:8082"
+    certificate_file: Path | None = None
+    key_file: Path | None = None
+
+
+class Inventories(Section):
+    resources: tuple[Resources, ...] = _resources(
+        {
+            "v1": "configmaps secrets services persistentvolumeclaims pods namespaces nodes",
+            "apps/v1": "deployments statefulsets daemonsets replicasets",
+            "batch/v1": "jobs cronjobs",
+            "networking.k8s.io/v1": "ingresses",
+        }
+    )
+    """What targets may collect. It shapes the RBAC."""
+    max_export_bytes: int = Field(default=256 * 1024 * 1024, ge=1)
+    scrub_keys: tuple[str, ...] = ()
+    included_namespaces: tuple[NamespaceGlob, ...] = ("*",)
+    """For targets that list none."""
+    excluded_namespaces: tuple[NamespaceGlob, ...] = ()
+    read_api: ReadApi | None = None
+
+
 class Config(Section):
     watches: tuple[Resources, ...] = _resources({"v1": "secrets configmaps"})
     """What is replicated."""
     policy: Policy = Policy()
     previews: Previews = Previews()
+    inventories: Inventories = Inventories()
     sync_resources: tuple[Resources, ...] = ()
     """What syncs may use besides ConfigMaps, Secrets and SinkerContainers. It shapes the RBAC."""
     trusted_namespaces: tuple[NamespaceGlob, ...] = ()

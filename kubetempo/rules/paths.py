@@ -59,15 +59,22 @@ class SourcePath:
     def is_plain(self) -> bool:
         return len(self.keys) == len(self.steps)
 
-    def find(self, root: Any) -> list[Any]:
+    def find(self, root: Any, *, strict: bool = False) -> list[Any]:
+        """If `strict`, an index that a value lacks raises `IndexError`, as in kubectl."""
         values = [root]
         for step in self.steps:
-            found = [match for value in values for match in _follow(step, value)]
-            values = _without_repeats(found)
+            if len(values) == 1 and type(step) is str and type(values[0]) is dict:  # the usual case
+                values = [values[0][step]] if step in values[0] else []
+                continue
+            found = [_follow(step, value) for value in values if value is not None]
+            if strict and isinstance(step, int) and not all(found):
+                raise IndexError(step)
+            values = _without_repeats([match for matches in found for match in matches])
         return values
 
-    def remove_from(self, root: Any) -> None:
-        _remove(root, self.steps)
+    def remove_from(self, root: Any, *, keep_positions: bool = False) -> None:
+        """With `keep_positions`, an item of a list becomes null."""
+        _remove(root, self.steps, keep_positions)
 
 
 @lru_cache(maxsize=4096)
@@ -171,7 +178,7 @@ def _follow(step: _Step, value: Any) -> list[Any]:
     return []
 
 
-def _remove(node: Any, steps: tuple[_Step, ...]) -> None:
+def _remove(node: Any, steps: tuple[_Step, ...], keep_positions: bool) -> None:
     """Generous about spelling, since a field that is missed may be one that had to be hidden."""
     step, rest = steps[0], steps[1:]
     choices: list[tuple[Any, tuple[_Step, ...]]] = []  # a key or an index, and the steps after it
@@ -188,7 +195,9 @@ def _remove(node: Any, steps: tuple[_Step, ...]) -> None:
         choices = [(position, after) for position in reversed(range(len(node)))]
     for key, after in choices:
         if after:
-            _remove(node[key], after)
+            _remove(node[key], after, keep_positions)
+        elif keep_positions and isinstance(node, list):
+            node[key] = None
         else:
             del node[key]
 

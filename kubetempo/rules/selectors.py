@@ -1,8 +1,10 @@
-"""Kubernetes label selectors, in the text form that `kubectl -l` takes."""
+"""Kubernetes label selectors, in the text form that `kubectl -l` takes and in that of objects."""
 
 import re
 from collections.abc import Mapping
 from typing import NamedTuple
+
+from kubetempo.api.kollect.common import LabelSelector
 
 _WORD = r"[A-Za-z0-9](?:[-\w.]{0,61}[A-Za-z0-9])?"
 _KEY = rf"(?:[a-z0-9][-a-z0-9.]{{0,252}}/)?{_WORD}"
@@ -32,6 +34,19 @@ Selector = tuple[Requirement, ...]
 
 def selects(selector: Selector, labels: Mapping[str, str]) -> bool:
     return all(requirement.holds(labels) for requirement in selector)
+
+
+def read_selector(selector: LabelSelector | None) -> Selector:
+    if selector is None:
+        return ()
+    requirements = [Requirement(k, frozenset([v]), False) for k, v in selector.match_labels.items()]
+    for term in selector.match_expressions:
+        if (term.operator in ("In", "NotIn")) != bool(term.values):
+            needs = "takes no values" if term.values else "needs values"
+            raise ValueError(f"the operator {term.operator} {needs}")
+        negated = term.operator in ("NotIn", "DoesNotExist")
+        requirements.append(Requirement(term.key, frozenset(term.values) or None, negated))
+    return tuple(requirements)
 
 
 def parse_selector(text: str) -> Selector:

@@ -14,6 +14,7 @@ from kubetempo.api.objects import Kind, Object
 from kubetempo.rules.inventory.rows import Row, Snapshot
 
 _ESCAPED_BY_GO = re.compile(rb"[<>&]|\xe2\x80[\xa8\xa9]")
+_NUL = re.compile(rb"(?<!\\)((?:\\\\)*+)\\u0000")
 
 
 def go_json(value: Any) -> bytes:
@@ -34,6 +35,11 @@ def go_float(number: float) -> orjson.Fragment:
 
 def go_time(moment: datetime) -> str:
     return f"{moment:%Y-%m-%dT%H:%M:%S.%f}".rstrip("0").removesuffix(".") + "Z"
+
+
+def without_nul(json: bytes) -> bytes:
+    """With U+FFFD for each NUL, for those who cannot hold one."""
+    return _NUL.sub(rb"\1\\ufffd", json) if b"\\u0000" in json else json
 
 
 def make_row(
