@@ -13,7 +13,7 @@ from kubetempo.kube.client import Place, Propagation
 from kubetempo.kube.failures import ApiError
 from kubetempo.problems import Blocked, Problem
 from kubetempo.rules.cleaning import as_manifest
-from kubetempo.rules.fields import pending_changes
+from kubetempo.rules.fields import lingering_keys, pending_changes
 from kubetempo.rules.paths import Keys
 
 # Apply has no create-only flag. But it ignores a resourceVersion when the object is absent, and
@@ -45,21 +45,23 @@ async def write(
 ) -> Written:
     """Make `place` hold `content`, given that it holds `live`.
 
-    An immutable copy is replaced if it is `ours`, that is, made by the caller and not adopted.
+    A Secret or ConfigMap that is `ours`, that is, made by the caller and not adopted, is replaced
+    if it is immutable, and loses the keys that we give up even if another manager owns them too.
     """
     desired = as_manifest(content, place.resource.kind, place.namespace, place.name)
+    disposable = ours and place.resource.kind in _REPLACEABLE
     if live is not None:
         if is_terminating(live):
             raise still_terminating(place, live)
         try:
-            return await _update(place, desired, live, manager)
+            return await _update(place, desired, live, manager, prune=disposable)
         except ApiError as error:
             if not error.immutable:
                 raise
-            if not ours or place.resource.kind not in _REPLACEABLE:
+            if not disposable:
                 fix = "delete it, and it will be created anew"
                 raise Problem("Immutable", f"{error.message}; {fix}") from None
-        await place.check_create(desired)
+        await _check_replacement(place, desired)
         if lingering := await remove(place, live):
             raise still_terminating(place, lingering)
     if before_create:
@@ -90,13 +92,31 @@ def still_terminating(place: Place, live: Object) -> Blocked:
     return Blocked("TargetTerminating", f"{place} is being deleted{waiting}")
 
 
-async def _update(place: Place, desired: Object, live: Object, manager: str) -> Written:
+async def _update(
+    place: Place, desired: Object, live: Object, manager: str, *, prune: bool
+) -> Written:
     if not (changes := pending_changes(desired, live, manager)):
         return Written(live, "unchanged")
-    updated = await place.apply(_conditional(desired, _only_if(live)), manager)
+    # These keys stay ours until the patch has removed them, so that a failed one is made up for.
+    lingering = lingering_keys(desired, live, manager) if prune else {}
+    held = {name: (desired.get(name) or {}) | keys for name, keys in lingering.items()}
+    updated = await place.apply(_conditional(desired | held, _only_if(live)), manager)
+    if lingering:
+        removal = {name: dict.fromkeys(keys) for name, keys in lingering.items()}
+        updated = await place.merge(removal | {"metadata": _only_if(updated)})
     if version_of(updated) == version_of(live):
         return Written(updated, "unchanged")
     return Written(updated, "updated", changes)
+
+
+async def _check_replacement(place: Place, desired: Object) -> None:
+    try:
+        await place.check_create(desired)
+    except ApiError as error:
+        if "exceeded quota" not in error.message:
+            raise
+        fix = "the old copy counts against the quota too; delete it, and it will be created anew"
+        raise Problem(error.reason, f"{error.message}; {fix}") from None
 
 
 def _only_if(live: Object) -> Object:

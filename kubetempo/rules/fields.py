@@ -31,6 +31,19 @@ def pending_changes(desired: Object, live: Object, manager: str) -> list[Keys]:
     return list(islice(_compare_fields((), content, live, _owned_by(live, manager)), MAX_NAMES))
 
 
+def lingering_keys(desired: Object, live: Object, manager: str) -> dict[str, Object]:
+    """The data that applying `desired` would give up but not remove, as others own it too."""
+    ours, lingering = _owned_by(live, manager), {}
+    others = [e.get("fieldsV1") or {} for e in _entries(live) if not _is_applier(e, manager)]
+    for field in ("data", "binaryData"):
+        theirs = {name for owned in others for name in owned.get(f"f:{field}", ())}
+        shared = theirs.intersection(ours.get(f"f:{field}", ()))
+        wanted, present = desired.get(field) or {}, live.get(field, {})
+        if left := {k: v for k, v in present.items() if f"f:{k}" in shared and k not in wanted}:
+            lingering[field] = left
+    return lingering
+
+
 def field_names(changes: Iterable[Keys]) -> list[str]:
     """For the audit trail, where our own marks would be noise."""
     theirs = (keys for keys in changes if keys[-1] not in marks.OWNERSHIP)
@@ -55,9 +68,13 @@ def _entries(obj: Object) -> list[Object]:
     return entries
 
 
+def _is_applier(entry: Object, manager: str) -> bool:
+    return (entry.get("manager"), entry.get("operation")) == (manager, "Apply")
+
+
 def _owned_by(obj: Object, manager: str) -> Object:
     for entry in _entries(obj):
-        if (entry.get("manager"), entry.get("operation")) == (manager, "Apply"):
+        if _is_applier(entry, manager):
             return entry.get("fieldsV1") or {}
     return {}
 
