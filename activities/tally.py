@@ -1,14 +1,26 @@
 """Adds up what a pass did to many copies, and why it left some out."""
 
-from collections import Counter
+import re
+from collections import Counter, defaultdict
 from collections.abc import Awaitable, Callable
-from itertools import groupby
 
 from activities.copies import ATTEMPTS, Written, is_conflict
-from kubetempo.contract import MAX_REFUSALS, Hint, Outcome, Refusal, State, hint
+from kubetempo.contract import (
+    MAX_MESSAGE_BYTES,
+    MAX_REFUSALS,
+    Hint,
+    Outcome,
+    Refusal,
+    State,
+    hint,
+    shortened,
+)
 from kubetempo.problems import Blocked, Problem, as_problem
 from kubetempo.rules.fields import field_names
 from kubetempo.rules.paths import Keys
+
+_MAX_NAMED = 5
+_WORD = re.compile(r"[-\w]+")
 
 
 class Tally:
@@ -40,7 +52,8 @@ class Tally:
     def refuse(self, subject: str, problem: Problem) -> None:
         self.counts["refused"] += 1
         retried = not isinstance(problem, Blocked)
-        self.refusals[subject] = Refusal(problem.reason, problem.message, retried)
+        message = shortened(problem.message, MAX_MESSAGE_BYTES // 2)
+        self.refusals[subject] = Refusal(problem.reason, message, retried)
 
     def wrote(self, written: Written) -> None:
         self.counts[written.action] += 1
@@ -63,18 +76,26 @@ class Tally:
             outcome.state = State.FAILING if first.retried else State.BLOCKED
             outcome.reason = first.reason
             outcome.message += f". {explain(refusals)}"
+        outcome.message = shortened(outcome.message)
         outcome.counts, outcome.fields = dict(self.counts), field_names(self._changes)
         outcome.refusals, outcome.seen = dict(refusals[:MAX_REFUSALS]), self.seen
         return outcome
 
 
 def explain(refusals: list[tuple[str, Refusal]]) -> str:
-    """One cause in full for each reason, and who else it applies to."""
+    """Each cause once, and who else it applies to. Messages may differ in naming their subject."""
+    groups: defaultdict[tuple[str, ...], list[tuple[str, Refusal]]] = defaultdict(list)
+    for subject, refusal in refusals:
+        own = _WORD.findall(subject)
+        cause = (word for word in _WORD.findall(refusal.message) if word not in own)
+        groups[refusal.reason, *cause].append((subject, refusal))
     sentences = []
-    for _, group in groupby(refusals, key=lambda entry: entry[1].reason):
-        (subject, refusal), *rest = group
-        others = ", ".join(name for name, _ in rest[:5])
-        more = f" and {len(rest) - 5} more" if len(rest) > 5 else ""
-        likewise = f" (likewise {others}{more})" if rest else ""
+    for (subject, refusal), *rest in groups.values():
+        likewise = f" (likewise {some_of([name for name, _ in rest])})" if rest else ""
         sentences.append(f"{subject}{likewise}: {refusal.message}")
-    return " | ".join(sentences)
+    return some_of(sentences, " | ")
+
+
+def some_of(entries: list[str], separator: str = ", ") -> str:
+    more = len(entries) - _MAX_NAMED
+    return separator.join(entries[:_MAX_NAMED] + ([f"and {more} more"] if more > 0 else []))
