@@ -7,7 +7,14 @@ from functools import partial
 from typing import TypeVar
 
 from kubetempo.api import marks
-from kubetempo.api.objects import NAMESPACE, Object, annotations_of, is_terminating, labels_of
+from kubetempo.api.objects import (
+    ABSENT,
+    NAMESPACE,
+    Object,
+    annotations_of,
+    is_terminating,
+    labels_of,
+)
 from kubetempo.context import Context
 from kubetempo.contract import Key, hint
 from kubetempo.kube.informer import Change, Informer, Scope
@@ -69,21 +76,21 @@ class ReplicationWatcher:
         """Start on a resource once it and the namespaces are watched, so that nothing slips by."""
         if self._namespace_informer.listed:
             listed = {name for name, informer in self._informers.items() if informer.listed}
-            self._sweep(listed - self._swept)
+            self._sweep(listed - self._swept, "watcher")
             self._swept = listed
 
-    def _sweep(self, resources: set[str]) -> None:
+    def _sweep(self, resources: set[str], cause: str) -> None:
         for key in self.due_for_resync() if resources else ():
             if key.resource in resources:
-                version = self._informers[key.resource].known.get((key.namespace, key.name))
-                self._signals.send(key, None, urgent=False)
-                if version:  # lets the sweep begin with the latest edits
-                    self._signals.send(key, hint("source", version[1]), urgent=False)
+                known = self._informers[key.resource].known
+                # The source's version lets the sweep begin with the latest edits.
+                _, version = known.get((key.namespace, key.name), ("", ABSENT))
+                self._signals.send(key, hint(cause, version), urgent=False)
 
-    def _policy_changed(self, kind: str, version: str, _: bool) -> None:
+    def _policy_changed(self, kind: str, version: str, news: bool) -> None:
         if self._policy_versions.get(kind) != version:
             self._policy_versions[kind] = version
-            self._sweep(self._swept)
+            self._sweep(self._swept, "policy" if news else "watcher")
 
     def _object_changed(self, resource: str, change: Change) -> None:
         obj, here, name = change.obj, change.namespace, (resource, change.name)
@@ -98,15 +105,28 @@ class ReplicationWatcher:
             key = Key(FEATURE, source, change.name, resource)
             self._signals.send(key, hint(subject, change.version), urgent=True)
 
-        if targets or old_targets:
+        is_copy = holder or old_holder
+        if targets is not None and targets != old_targets:
+            # Never an echo: a pass may have read this version already, and a namespace that
+            # came after that pass was judged here by the old targets.
+            tell(here, "targets")
+        elif old_targets is not None or (not is_copy and self._has_work(name, here)):
             tell(here, "source")
         concerned = {holder, old_holder}
-        if obj is None or holder != old_holder or bool(targets) != bool(old_targets):
+        if obj is None or holder != old_holder or (targets is None) != (old_targets is None):
             namespace = self._namespaces.get(here)  # the place may now be free for another source
             rivals = self._sources.get(name, {}).items()
             concerned |= {source for source, wanted in rivals if wanted.holds(here, namespace)}
         for source in filter(None, concerned):
             tell(source, f"replica in {here}")
+        for former in filter(None, (old_holder, None if old_targets is None else here)):
+            if not self._has_work(name, former):
+                self._signals.forget(Key(FEATURE, former, change.name, resource))
+
+    def _has_work(self, name: tuple[str, str], namespace: str) -> bool:
+        """Whether there is a source, or replicas that it has left behind while suspended."""
+        holders = self._replicas.get(name, {}).values()
+        return namespace in self._sources.get(name, {}) or namespace in holders
 
     def _namespace_changed(self, change: Change) -> None:
         before, after = (
@@ -142,6 +162,7 @@ def _replace(
 
 
 def _targets(source: Object, claimable: tuple[str, ...]) -> Targets:
+    """A malformed source is still a source, but no namespace concerns it until it is mended."""
     with suppress(Blocked):  # the pass reports it
         return parse_targets(source, claimable)
     return Targets()

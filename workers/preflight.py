@@ -11,10 +11,19 @@ from kubetempo.config import Config
 from kubetempo.kube.client import Client
 from kubetempo.kube.discovery import Resource
 from kubetempo.problems import Blocked, Problem
+from kubetempo.rules import admission
 
 log = structlog.get_logger(__name__)
 
 _REVIEW = Kind("authorization.k8s.io/v1", "SelfSubjectAccessReview")
+_OPTIONAL_RIGHTS = {
+    "refusals cannot be reported as Events": [("", "events", "create")],
+    "the admission policy cannot be followed, so targets may need allow-replicas": [
+        (admission.POLICY.group, plural, verb)
+        for plural in ("validatingadmissionpolicies", "validatingadmissionpolicybindings")
+        for verb in ("get", "watch")
+    ],
+}
 
 
 async def resolve_watches(home: Client, config: Config, file: str) -> list[Resource]:
@@ -36,16 +45,19 @@ async def resolve_watches(home: Client, config: Config, file: str) -> list[Resou
 
 
 async def check_rights(home: Client, resources: list[Resource]) -> None:
+    if not resources:
+        return
     needs = [(r.kind.group, r.plural, verb) for r in resources for verb in manifests.COPY_VERBS]
-    needs += [("", "namespaces", verb) for verb in manifests.READ_VERBS if resources]
-    granted = await asyncio.gather(*(_may(home, *need) for need in needs))
-    lacking = (need for need, allowed in zip(needs, granted, strict=True) if not allowed)
-    if missing := [f"{verb} {plural}.{group}".removesuffix(".") for group, plural, verb in lacking]:
+    needs += [("", "namespaces", verb) for verb in manifests.READ_VERBS]
+    if missing := await _lacking(home, needs):
         raise Problem(
             "Forbidden",
-            f"replication needs these rights in all namespaces: {', '.join(missing)}. "
+            f"replication needs these rights in all namespaces: {missing}. "
             "`kubetempo manifests --rbac` prints them; `watches: []` turns replication off",
         )
+    for loss, wishes in _OPTIONAL_RIGHTS.items():
+        if missing := await _lacking(home, wishes):
+            log.warning(loss, lacking=missing, fix="kubetempo manifests --rbac")
 
 
 async def warn_of_wildcards(home: Client, config: Config, json_log: bool) -> None:
@@ -75,6 +87,14 @@ def _pick(name: str, api_version: str, served: list[Resource]) -> Resource:
     meant = [r.plural for r in served if r.kind.kind.lower() == name]
     fix = f"did you mean {meant[0]}?" if meant else "see `kubectl api-resources`"
     raise ValueError(f"{api_version} has no resource {name!r}; {fix}")
+
+
+async def _lacking(home: Client, needs: list[tuple[str, str, str]]) -> str:
+    granted = await asyncio.gather(*(_may(home, *need) for need in needs))
+    lacking = (need for need, allowed in zip(needs, granted, strict=True) if not allowed)
+    return ", ".join(
+        f"{verb} {plural}.{group}".removesuffix(".") for group, plural, verb in lacking
+    )
 
 
 async def _may(home: Client, group: str, resource: str, verb: str) -> bool:

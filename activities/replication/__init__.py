@@ -8,10 +8,12 @@ from activities.boundary import heartbeating, run_pass
 from activities.events import announce
 from activities.replication.replicas import ReplicaSet
 from activities.replication.survey import Survey, TooWide
+from activities.tally import some_of
 from kubetempo.api import marks
 from kubetempo.api.objects import Object, annotations_of, uid_of, version_of
 from kubetempo.context import Context
 from kubetempo.contract import (
+    FULL_PASS_SUBJECTS,
     HANDED_OVER,
     MAX_REFUSALS,
     FanOut,
@@ -19,6 +21,7 @@ from kubetempo.contract import (
     PassRequest,
     State,
     hint,
+    shortened,
     subjects,
 )
 from kubetempo.kube.client import Place
@@ -62,7 +65,7 @@ class ReplicationActivities:
             outcome = Outcome.of(problem)
         if source:
             outcome.seen.insert(0, hint("source", version_of(source)))
-            await self._tell(place, source, outcome, previous, partial=only is not None)
+            await _tell(place, source, outcome, previous, partial=only is not None)
         return outcome
 
     async def _replicate(
@@ -73,11 +76,17 @@ class ReplicationActivities:
         previous: Outcome | None,
         narrow: bool,
     ) -> Outcome:
-        if source and annotations_of(source).get(marks.SUSPEND) == "true":
+        suspended = source and annotations_of(source).get(marks.SUSPEND) == "true"
+        if source and suspended and is_source(source):
             return Outcome.suspended()
         replicas = ReplicaSet(self._context, place, source)
         survey = Survey(replicas, narrow)
-        if only is not None and previous:
+        known = FanOut()  # about the namespaces that this pass does not look at
+        if suspended:
+            if await survey.finds_a_replica():
+                return Outcome.suspended()
+        elif only is not None and previous:
+            known = previous.fan_out
             standing = {name: r for name, r in previous.refusals.items() if name not in only}
             replicas.tally.refusals.update(standing)
             await survey.visit(only)
@@ -85,50 +94,64 @@ class ReplicationActivities:
             await survey.visit_all()
         outcome = replicas.tally.outcome("Replicated", f"replicas of {place}")
         if source and is_source(source):
-            if absent := missing_keys(source):
-                names = ", ".join(absent[:5])
-                outcome.message += f". {marks.REPLICATE_KEYS} names what it lacks: {names}"
-            wide = survey.wide or bool(only is not None and previous and previous.fan_out.wide)
-            outcome.fan_out = FanOut(version_of(source), wide)
+            outcome.fan_out = FanOut(
+                source_version=version_of(source),
+                wide=known.wide or survey.wide,
+                more_refusals=known.more_refusals or len(replicas.tally.refusals) > MAX_REFUSALS,
+                missing_keys=_describe_missing_keys(source),
+            )
+            unlisted = "The last full pass refused more" if known.more_refusals else ""
+            sentences = (outcome.message, unlisted, outcome.fan_out.missing_keys)
+            outcome.message = shortened(". ".join(filter(None, sentences)))
         elif not outcome.failed:
             outcome.state, outcome.reason = State.GONE, "NotASource" if source else "Deleted"
         return outcome
-
-    async def _tell(
-        self,
-        place: Place,
-        source: Object,
-        outcome: Outcome,
-        previous: Outcome | None,
-        partial: bool,
-    ) -> None:
-        """The source is never changed, so its owner learns how things are from Events."""
-        told_at = previous.fan_out.told_at if previous else 0
-        if outcome.failed:
-            news = previous is None or _grievances(previous) != _grievances(outcome)
-            due = news or time.time() - told_at > _EVENT_LIFE_SECONDS
-        else:
-            reshaped = not partial and outcome.counts.keys() & {"created", "deleted", "replaced"}
-            recovered = previous and previous.state is not outcome.state
-            due = bool(reshaped or recovered)
-        if due:
-            kind = place.resource.kind
-            reference = {"apiVersion": kind.api_version, "kind": kind.kind, "name": place.name}
-            await announce(
-                place.client, place.namespace, reference | {"uid": uid_of(source)}, outcome
-            )
-        outcome.fan_out.told_at = int(time.time()) if due else told_at
 
 
 def _few_namespaces(request: PassRequest, source: Object | None) -> set[str] | None:
     """The namespaces to look at, if the previous pass still speaks for all the others."""
     previous = request.previous
-    if request.hints is None or not (source and previous) or len(previous.refusals) >= MAX_REFUSALS:
+    if request.hints is None or not (source and previous):
         return None
-    if previous.fan_out.source_version != version_of(source):
+    changed = subjects(request.hints)
+    if changed & FULL_PASS_SUBJECTS or previous.fan_out.source_version != version_of(source):
         return None
-    hinted = {subject.rpartition(" ")[2] for subject in subjects(request.hints) - {"source"}}
-    return hinted | {name for name, refusal in previous.refusals.items() if refusal.retried}
+    few = {subject.rpartition(" ")[2] for subject in changed - {"source"}}
+    few |= {name for name, refusal in previous.refusals.items() if refusal.retried}
+    # Retried refusals are listed first. So while a listed one is left standing, those that had
+    # no room wait for a watch as well, and the outcome cannot pass for a success.
+    return None if previous.fan_out.more_refusals and previous.refusals.keys() <= few else few
+
+
+async def _tell(
+    place: Place, source: Object, outcome: Outcome, previous: Outcome | None, partial: bool
+) -> None:
+    """The source is never changed, so its owner learns how things are from Events."""
+    uid, now = uid_of(source), outcome.fan_out
+    told = previous.fan_out if previous and previous.fan_out.source_uid == uid else FanOut()
+    if not (is_source(source) or told.source_uid):
+        return  # anyone can forge a replica that points at this object
+    if outcome.failed:
+        news = previous is None or _grievances(previous) != _grievances(outcome)
+        due = news or time.time() - told.told_at > _EVENT_LIFE_SECONDS
+    else:
+        reshaped = not partial and outcome.counts.keys() & {"created", "deleted", "replaced"}
+        recovered = previous and previous.state is not outcome.state
+        due = bool(reshaped or recovered)
+    now.source_uid, now.told_at = uid, int(time.time()) if due else told.told_at
+
+    events = [outcome] if due else []
+    if now.missing_keys and now.missing_keys != told.missing_keys:
+        events.append(Outcome(State.BLOCKED, "MissingKeys", now.missing_keys))
+    kind = place.resource.kind
+    reference = {"apiVersion": kind.api_version, "kind": kind.kind, "name": place.name, "uid": uid}
+    for event in events:
+        await announce(place.client, place.namespace, reference, event)
+
+
+def _describe_missing_keys(source: Object) -> str:
+    names = some_of(missing_keys(source))
+    return names and f"{marks.REPLICATE_KEYS} names what the source lacks: {names}"
 
 
 def _grievances(outcome: Outcome) -> object:

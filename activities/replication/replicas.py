@@ -6,7 +6,14 @@ from dataclasses import dataclass, replace
 from activities import copies
 from activities.tally import Tally
 from kubetempo.api import marks
-from kubetempo.api.objects import Object, is_terminating, tombstone, uid_of, version_of
+from kubetempo.api.objects import (
+    Object,
+    annotations_of,
+    is_terminating,
+    tombstone,
+    uid_of,
+    version_of,
+)
 from kubetempo.context import Context
 from kubetempo.kube.client import Place
 from kubetempo.problems import Blocked, Problem
@@ -22,7 +29,9 @@ from kubetempo.rules.replication import (
 
 _UNMARKED = {
     "labels": {marks.REPLICA: None},
-    "annotations": dict.fromkeys((marks.REPLICATE_TO, marks.REPLICA_SOURCE, marks.REPLICA_HASH)),
+    "annotations": dict.fromkeys(
+        (marks.REPLICATE_TO, marks.REPLICATE_TO_MATCHING, marks.REPLICA_SOURCE, marks.REPLICA_HASH)
+    ),
 }
 
 
@@ -43,7 +52,9 @@ class ReplicaSet:
         self.targets = Targets()
         self._config = config = context.config
         self._retain = source is None and config.policy.cascade_deletion == "Retain"
+        self._content: Object | None = None  # without a source there is nothing to serve
         self._policed = False
+        self._policy_unread = ""
         if source and is_source(source):
             grants.check_kind(place.namespace, place.resource.kind, True, config)
             self.targets = parse_targets(source, config.previews.namespaces)
@@ -55,7 +66,7 @@ class ReplicaSet:
     async def prepare(self) -> None:
         """Find out whether the admission policy has vouched for the source's annotations."""
         home, resource, namespace = self.source.client, self.source.resource, self.source.namespace
-        if self.targets == Targets() or grants.is_trusted(namespace, self._config):
+        if self._content is None or grants.is_trusted(namespace, self._config):
             return
         try:
             places = [
@@ -64,7 +75,9 @@ class ReplicaSet:
             ]
             policy, binding = await asyncio.gather(*(place.get() for place in places))
         except Problem as problem:
-            if problem.reason not in ("UnknownKind", "Forbidden"):
+            if problem.reason == "Forbidden":
+                self._policy_unread = problem.message
+            elif problem.reason != "UnknownKind":
                 raise
             return
         self._policed = admission.polices(
@@ -78,14 +91,14 @@ class ReplicaSet:
             live = site.live if site.is_read and not afresh else await place.get()
             if live:
                 self._saw(place, version_of(live))
-            if self.targets.holds(site.name, site.namespace):
-                await self._serve(site, place, live)
+            if self._content and self.targets.holds(site.name, site.namespace):
+                await self._serve(site, place, self._content, live)
             elif live and self.is_ours(live) and not is_terminating(live):
                 await self._withdraw(place, live)
 
         await self.tally.attempt(site.name, work)
 
-    async def _serve(self, site: Site, place: Place, live: Object | None) -> None:
+    async def _serve(self, site: Site, place: Place, content: Object, live: Object | None) -> None:
         if site.namespace is None:
             raise Blocked(
                 "NamespaceNotFound", "the namespace does not exist, and is served once it does"
@@ -94,11 +107,14 @@ class ReplicaSet:
             if site.name in self.targets.names:
                 raise Blocked("NamespaceTerminating", "the namespace is being deleted")
             return
+        if self._policy_unread and marks.ALLOW_REPLICAS not in annotations_of(site.namespace):
+            fix = "`kubetempo manifests --rbac` prints the rights that the controller needs"
+            raise Problem("Forbidden", f"{self._policy_unread}; {fix}")
         grants.check_replica(self.source.namespace, site.namespace, self._policed, self._config)
         ours = live is not None and self.is_ours(live)
         if live and not ours:
             check_takeover(live, str(place), self._config.policy.existing_target == "Overwrite")
-        written = await copies.write(place, self._content, live, marks.REPLICA_MANAGER, ours=ours)
+        written = await copies.write(place, content, live, marks.REPLICA_MANAGER, ours=ours)
         if live and written.action == "replaced":
             self._saw(place, tombstone(uid_of(live)))
         self._saw(place, version_of(written.obj))

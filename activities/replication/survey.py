@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Collection
 
 from activities.replication.replicas import ReplicaSet, Site
-from kubetempo.api.objects import NAMESPACE, Object, name_of, namespace_of
+from kubetempo.api.objects import NAMESPACE, Object, is_terminating, name_of, namespace_of
 from kubetempo.concurrency import fan_out, for_each
 from kubetempo.kube.client import Place, Selection
 
@@ -50,6 +50,14 @@ class Survey:
             # Only now that the list is complete is it known where there is nothing.
             for name in sorted(unserved):
                 await submit(Site(name, namespaces.get(name), None, is_read=True))
+
+    async def finds_a_replica(self) -> bool:
+        source = self._replicas.source
+        named = Selection(self._home, source.resource, name=source.name, metadata_only=True)
+        async for live in named.items():
+            if self._replicas.is_ours(live) and not is_terminating(live):
+                return True
+        return False
 
     async def _find_namespaces(self) -> dict[str, Object]:
         targets = self._replicas.targets

@@ -562,15 +562,20 @@ spec:
   - name: before
     expression: 'variables.same ? [] : (variables.wasSource ? oldObject.metadata.?annotations[?''replicator.kuoss.github.io/replicate-to''].orValue('''')
       : '''').lowerAscii().split('','').map(e, e.trim()).filter(e, e != '''')'
+  - name: lifted
+    expression: 'variables.before.filter(e, e.contains(''!'') && !(e in variables.now)).map(e, !e.matches(''^!
+      *[-a-z0-9*?]+$'') ? '''' : ''^'' + e.substring(1).trim().replace(''*'', ''.*'').replace(''?'', ''.'')
+      + ''$'')'
   - name: added
-    expression: variables.now.filter(e, !e.startsWith('!') && e != request.namespace && !(e in variables.before))
+    expression: variables.now.filter(e, !e.startsWith('!') && e != request.namespace && (!(e in variables.before)
+      || variables.lifted.exists(x, e.matches(x))))
   - name: selector
     expression: object.metadata.?annotations[?'kubetempo.dev/replicate-to-matching'].orValue('').trim()
   - name: open
     expression: 'variables.added.exists(e, e.contains(''*'') || e.contains(''?'')) || (variables.selector
       != '''' && variables.selector != (variables.wasSource ? oldObject.metadata.?annotations[?''kubetempo.dev/replicate-to-matching''].orValue('''')
-      : '''').trim()) || (variables.before.exists(e, e.startsWith(''!'') && !(e in variables.now)) &&
-      (variables.selector != '''' || variables.now.exists(e, !e.startsWith(''!''))))'
+      : '''').trim()) || (size(variables.lifted) > 0 && (variables.selector != '''' || variables.now.exists(e,
+      !e.startsWith(''!'') && !e.matches(''^[-a-z0-9]+$''))))'
   - name: widens
     expression: variables.open || size(variables.added) > 0
   - name: everywhere
@@ -583,8 +588,9 @@ spec:
       + request.userInfo.username.split('':'')[3] + '' --clusterrole=kubetempo-replicate --user='' + request.userInfo.username'
     reason: Forbidden
   - expression: (!variables.open && size(variables.added) <= 20) || variables.everywhere
-    messageExpression: '''replicating by pattern or selector, dropping an exclusion, or adding over 20
-      namespaces at once'' + '' needs the right to create '' + request.resource.resource + '' in all namespaces'''
+    messageExpression: '''replicating by pattern or selector, dropping an exclusion from one, or adding
+      over 20 namespaces at once'' + '' needs the right to create '' + request.resource.resource + ''
+      in all namespaces'''
     reason: Forbidden
   - expression: size(variables.added) <= 0 || variables.everywhere || authorizer.group(request.resource.group).resource(request.resource.resource).namespace(variables.added[0]).check('create').allowed()
     messageExpression: '''replicating to '' + variables.added[0] + '' needs the right to create '' + request.resource.resource

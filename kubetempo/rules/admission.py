@@ -100,13 +100,17 @@ def _variables() -> dict[str, str]:
         "same": f"{annotation('object', now)} == {before(now)}",
         "now": f"variables.same ? [] : {entries(annotation('object', now))}",
         "before": f"variables.same ? [] : {entries(before(now))}",
+        # The dropped exclusions, as regular expressions. One that is not plain matches anything.
+        "lifted": "variables.before.filter(e, e.contains('!') && !(e in variables.now))"
+        ".map(e, !e.matches('^! *[-a-z0-9*?]+$') ? '' :"
+        " '^' + e.substring(1).trim().replace('*', '.*').replace('?', '.') + '$')",
         "added": "variables.now.filter(e, !e.startsWith('!') && e != request.namespace"
-        " && !(e in variables.before))",
+        " && (!(e in variables.before) || variables.lifted.exists(x, e.matches(x))))",
         "selector": f"{annotation('object', selector)}.trim()",
         "open": "variables.added.exists(e, e.contains('*') || e.contains('?'))"
         f" || (variables.selector != '' && variables.selector != {before(selector)}.trim())"
-        " || (variables.before.exists(e, e.startsWith('!') && !(e in variables.now))"
-        " && (variables.selector != '' || variables.now.exists(e, !e.startsWith('!'))))",
+        " || (size(variables.lifted) > 0 && (variables.selector != ''"
+        " || variables.now.exists(e, !e.startsWith('!') && !e.matches('^[-a-z0-9]+$'))))",
         "widens": "variables.open || size(variables.added) > 0",
         "everywhere": f"{_CAN}.check('create').allowed()",
     }
@@ -139,7 +143,7 @@ def _validations() -> list[Object]:
         validation(
             f"(!variables.open && size(variables.added) <= {MAX_NEW_NAMES})"
             " || variables.everywhere",
-            f"'replicating by pattern or selector, dropping an exclusion, or adding over "
+            f"'replicating by pattern or selector, dropping an exclusion from one, or adding over "
             f"{MAX_NEW_NAMES} namespaces at once' + {_NEEDS_CREATE} + ' in all namespaces'",
         ),
         *by_name,

@@ -118,10 +118,12 @@ def shared_keys(source: Object) -> list[str] | None:
 
 
 def missing_keys(source: Object) -> list[str]:
-    present = (
-        {*source.get("data", ()), *source.get("binaryData", ())} if shared_keys(source) else ()
+    wanted = shared_keys(source) or ()
+    return sorted(
+        k
+        for k in wanted
+        if k not in source.get("data", ()) and k not in source.get("binaryData", ())
     )
-    return [key for key in shared_keys(source) or () if key not in present]
 
 
 def build_replica(source: Object, cleaning: Cleaning) -> Object:

@@ -1,5 +1,7 @@
 """Policies, start-up, switching over, and what a pass costs."""
 
+import asyncio
+
 import pytest
 import yaml
 from aiohttp import web
@@ -11,7 +13,7 @@ from tests.support.cluster import allow, b64, unique
 from tests.support.commands import KUBETEMPO, run
 from tests.support.lab import CONTROLLER
 from tests.support.proxy import proxy_to
-from tests.support.replication import HASH, MANAGED, SOURCE, TO, listed
+from tests.support.replication import HASH, MANAGED, MATCHING, SOURCE, TO, listed
 from tests.support.waiting import eventually
 
 
@@ -27,6 +29,7 @@ async def test_retain_keeps_replicas_only_when_the_source_is_deleted(lab, far):
     await dropped.lacks("ConfigMap", "shared")
     await kept.lacks("ConfigMap", "withdrawn")
 
+    await kept.annotate("ConfigMap", "shared", {TO: "inert", MATCHING: "inert"})
     await shared.delete()
     await shared.workflow.state("COMPLETED")
     retained = await kept.has("ConfigMap", "shared", data={"k": "1"})
@@ -82,6 +85,57 @@ async def test_a_failed_list_of_namespaces_deletes_nothing(lab, far):
         proxy.intercept = fail
         assert (await shared.workflow.resync()).reason == "ServerError"
     assert await there.get("ConfigMap", "shared") == replica
+
+
+async def test_a_key_whose_removal_failed_is_removed_by_the_retry(lab, far):
+    there = await lab.cluster.namespace()
+    async with proxy_to(lab.cluster) as proxy:
+
+        async def fail(request, _):
+            return web.Response(status=500) if "merge-patch" in request.content_type else None
+
+        proxy.intercept = fail
+        await lab.start(kubeconfig=lab.through(proxy))
+        shared = await lab.source(far, there, data={"k": "1", "old": "1"})
+        await there.has("ConfigMap", "shared")
+        restored = {"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "shared"}}
+        await there.apply(restored | {"data": {"old": "1"}}, "backup")
+        await shared.patch(data={"old": None})
+        await shared.reports("ServerError")
+        proxy.intercept = None
+        await there.has("ConfigMap", "shared", data={"k": "1"})
+
+
+async def test_what_happens_while_the_watch_on_sources_lags_is_made_up_for(lab, far):
+    prefix, cluster = unique("late"), lab.cluster
+    async with proxy_to(cluster) as proxy:
+        flowing, held = asyncio.Event(), asyncio.Event()
+
+        async def hold(request, query):
+            if request.path == "/api/v1/configmaps" and "watch" in query:
+                held.set()
+                await flowing.wait()
+
+        await lab.start(kubeconfig=lab.through(proxy))
+        shared = await lab.source(far, f"{prefix}-none*")
+        reborn = await lab.source(far, "absent", name="reborn")
+        witness = await lab.source(far, f"{prefix}-a", name="witness")
+        for source in (reborn, witness):
+            await source.reports("NamespaceNotFound")
+        proxy.intercept = hold
+        await eventually(lambda: proxy.reset_open_responses() or held.is_set())
+
+        await reborn.delete()
+        await lab.source(far, "absent", name="reborn")
+        await reborn.workflow.resync()
+        assert len({event["involvedObject"]["uid"] for event in await far.events("reborn")}) == 2
+
+        await shared.annotate({TO: f"{prefix}-*"})
+        await shared.workflow.resync()
+        late = await cluster.namespace(name=f"{prefix}-a")
+        await late.has("ConfigMap", "witness")  # so the watcher has seen the namespace
+        flowing.set()
+        await late.has("ConfigMap", "shared")
 
 
 async def test_a_cluster_that_ran_uni_replicator_switches_over_in_place(lab, far):

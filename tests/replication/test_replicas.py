@@ -5,6 +5,8 @@ import pytest
 from tests.support.cluster import b64, unique
 from tests.support.replication import HASH, KEYS, MANAGED, SOURCE, TO
 
+SUSPEND = "kubetempo.dev/suspend"
+
 
 @pytest.fixture
 async def there(home):
@@ -105,10 +107,10 @@ async def test_an_immutable_field_of_another_kind_is_reported(ns, there, source)
     replica = await there.has("Service", "shared")
     await there.patch("Service", "shared", spec={"type": "ClusterIP", "loadBalancerClass": None})
     assert (await shared.workflow.resync()).state == "Ready"
-    await shared.annotate({"kubetempo.dev/suspend": "true"})
+    await shared.annotate({SUSPEND: "true"})
     await shared.patch(spec={"type": "ClusterIP", "loadBalancerClass": None})
     await shared.patch(spec={"type": "LoadBalancer", "loadBalancerClass": "example.com/b"})
-    await shared.annotate({"kubetempo.dev/suspend": None})
+    await shared.annotate({SUSPEND: None})
     assert "spec.loadBalancerClass: may not be changed" in await shared.reports("Immutable")
     assert (await there.get("Service", "shared"))["metadata"]["uid"] == replica["metadata"]["uid"]
     await shared.delete()
@@ -142,7 +144,7 @@ async def test_sharing_only_the_ca_leaves_the_private_key_nowhere(ns, there, sou
     await shared.annotate({KEYS: " ca.crt, typo "})
     replica = await there.has("Secret", "shared", type="Opaque", data={"ca.crt": b64("ca")})
     assert key not in str(replica)
-    assert "names what it lacks: typo" in (await shared.workflow.resync()).message
+    assert "lacks: typo" in (await shared.workflow.resync()).message
     await shared.patch(data={"tls.key": b64("rotated")})
     await shared.workflow.resync()
     assert await there.get("Secret", "shared") == replica, "not even the hash tells of the key"
@@ -152,13 +154,13 @@ async def test_sharing_only_the_ca_leaves_the_private_key_nowhere(ns, there, sou
 async def test_suspension_pauses_everything_but_the_deletion_of_the_source(ns, there, source):
     shared = await source(ns, there)
     replica = await there.has("ConfigMap", "shared")
-    await shared.annotate({"kubetempo.dev/suspend": "true"})
+    await shared.annotate({SUSPEND: "true"})
     await shared.patch(data={"k": "2"})
     assert (await shared.workflow.resync()).state == "Suspended"
     assert await there.get("ConfigMap", "shared") == replica
-    await shared.annotate({"kubetempo.dev/suspend": None})
+    await shared.annotate({SUSPEND: None})
     await there.has("ConfigMap", "shared", data={"k": "2"})
-    await shared.annotate({"kubetempo.dev/suspend": "true"})
+    await shared.annotate({SUSPEND: "true"})
     await shared.delete()
     await there.lacks("ConfigMap", "shared")
 
@@ -183,3 +185,66 @@ async def test_a_replica_is_never_a_source(home, ns, there, source):
     await there.has("ConfigMap", name, data={"k": "2"})
     await shared.workflow.resync()
     assert await beyond.get("ConfigMap", name) is None
+
+
+@pytest.mark.parametrize("immutable", [False, True])
+async def test_a_filtered_key_goes_although_another_manager_owns_it_too(
+    ns, there, source, immutable
+):
+    public, private = {"ca.crt": b64("public")}, {"ca.key": b64("private")}
+    shared = await source(ns, there, kind="Secret", data=public | private, immutable=immutable)
+    await there.has("Secret", "shared")
+    added = {} if immutable else {"theirs": b64("1")}
+    restored = {"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "shared"}}
+    await there.apply(restored | {"data": public | private | added}, "backup")
+    await shared.annotate({KEYS: "ca.crt"})
+    await there.has("Secret", "shared", data=public | added)
+    assert (await shared.workflow.resync()).counts == {"unchanged": 1}
+
+
+async def test_a_full_quota_keeps_an_immutable_replica_and_names_the_way_out(ns, there, source):
+    shared = await source(ns, there, immutable=True, data={"k": "1"})
+    await there.has("ConfigMap", "shared")
+    await shared.annotate({SUSPEND: "true"})
+    await there.refuse_new_config_maps()
+    await shared.annotate({SUSPEND: None, KEYS: "other"})
+    assert "against the quota too; delete it" in await shared.reports("Forbidden")
+    await there.has("ConfigMap", "shared", data={"k": "1"})
+    await shared.delete()
+
+
+async def test_each_new_set_of_missing_keys_draws_one_warning(ns, there, source):
+    shared = await source(ns, there, annotations={KEYS: "k,typo"})
+    await shared.reports("MissingKeys")
+    await shared.patch(data={"k": "2"})
+    await shared.workflow.resync()
+    await shared.annotate({KEYS: "k,slip"})
+    await shared.workflow.resync()
+    warnings = [e["message"] for e in await ns.events("shared") if e["type"] == "Warning"]
+    assert sorted(message.split()[-1] for message in warnings) == ["slip", "typo"]
+
+
+@pytest.mark.parametrize("ending", ["resumed", "replica deleted"])
+async def test_a_suspended_source_that_lost_its_targets_is_followed_to_the_end(
+    ns, there, source, ending
+):
+    shared = await source(ns, there)
+    await there.has("ConfigMap", "shared")
+    await shared.annotate({SUSPEND: "true", TO: None})
+    await shared.reports("Suspended")
+    assert await there.get("ConfigMap", "shared")
+    if ending == "resumed":
+        await shared.annotate({SUSPEND: None})
+    else:
+        await there.delete("ConfigMap", "shared")
+    await shared.workflow.state("COMPLETED")
+    await shared.reports("NotASource")
+    assert await there.get("ConfigMap", "shared") is None
+
+
+async def test_a_forged_replica_draws_no_event_on_the_object_that_it_names(ns, there, source):
+    bystander = await source(ns)
+    forged = {"labels": {MANAGED: "true"}, "annotations": {SOURCE: ns.name}}
+    await there.create("ConfigMap", "shared", forged)
+    await bystander.workflow.state("COMPLETED")
+    assert await ns.events("shared") == []

@@ -94,9 +94,30 @@ async def test_narrowing_and_other_edits_need_no_right(ns, alice):
     assert await alice.refusal("patch", "configmap/shared", "-p", '{"data":{"k":"2"}}') is None
     assert await alice.annotate(TO, f"{x}-c*, {x}-b, !{x}-cc, !{x}-cd") is None
     assert "dropping an exclusion" in await alice.annotate(TO, f"{x}-c*,!{x}-cd")
+    assert "dropping an exclusion" in await alice.annotate(TO, f"{x}-b")  # the selector remains
     assert await alice.annotate(MATCHING, f"{x}!=1")
     assert await alice.annotate(MATCHING, "") is None
     assert await alice.annotate(TO, "") is None
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "cause"),
+    [
+        ("aa,zz-*,!zz-x", "aa", None),
+        ("aa,aaa,!a,!b*", "aa,aaa", None),
+        ("aa,bb,!aa", "aa,bb", "replicating to aa"),
+        ("aa,bb,! B?", "aa,bb", "replicating to bb"),
+        ("aa,bb,!*b", "aa,bb", "replicating to bb"),
+        ("kk,!\N{KELVIN SIGN}k", "kk", "replicating to kk"),
+        ("aa,zz-*,!zz-x", "zz-*", "in all namespaces"),
+    ],
+)
+async def test_dropping_an_exclusion_needs_a_right_only_if_it_widens(
+    ns, alice, before, after, cause
+):
+    await ns.annotate("ConfigMap", "shared", {TO: before})
+    refusal = await alice.annotate(TO, after)
+    assert cause in refusal if cause else refusal is None
 
 
 async def test_a_list_of_thousands_can_still_be_edited(ns, alice):
@@ -184,3 +205,20 @@ async def test_without_the_policy_the_target_must_agree(lab, far):
 
     exempt = await lab.source(await cluster.namespace("trusted"), silent, name="exempt")
     await exempt.reports("NotGranted")  # the policy trusts that namespace; this controller does not
+
+
+async def test_a_controller_that_may_not_read_the_policy_says_so(lab, far, tmp_path):
+    token = await far.account(name="robot")
+    rules = allow("get list watch create patch delete", "secrets configmaps namespaces")
+    await lab.cluster.at("").grant(f"system:serviceaccount:{far}:robot", rules)
+    await far.grant(f"system:serviceaccount:{far}:robot", allow("create", "events"))
+    kubeconfig = lab.cluster.local.kubeconfig_for(token)
+    (path := tmp_path / "kubeconfig").write_text(yaml.safe_dump(kubeconfig))
+    log = (await lab.start(kubeconfig=path)).process.log.read_text()
+    assert "get validatingadmissionpolicies" in log
+    assert "create events" in log
+
+    agreeing = await lab.cluster.namespace(annotations={ALLOW: far.name})
+    shared = await lab.source(far, agreeing, await lab.cluster.namespace())
+    assert "kubetempo manifests --rbac" in await shared.reports("Forbidden")
+    await agreeing.has("ConfigMap", "shared")

@@ -2,6 +2,7 @@
 
 import pytest
 
+from kubetempo.contract import MAX_REFUSALS
 from tests.support.cluster import unique
 from tests.support.replication import KEYS, MATCHING, TO, listed
 from tests.support.waiting import eventually
@@ -149,3 +150,41 @@ async def test_one_failing_namespace_is_retried_and_holds_up_no_other(home, ns, 
     assert list((await shared.workflow.status()).refusals) == [full.name]
     await full.delete("ResourceQuota", "none")
     await full.has("ConfigMap", "shared", timeout=40)
+
+
+async def test_among_many_refusals_a_retry_and_a_new_namespace_are_cheap(home, ns, source):
+    prefix = unique("busy")
+    full, _ = await home.namespaces(2, prefix)
+    await full.refuse_new_config_maps()
+    absent = [f"{prefix}-absent-{n}" for n in range(MAX_REFUSALS + 5)]
+    shared = await source(ns, f"{prefix}-*", *absent)
+    await shared.reports("Forbidden")
+
+    async def passes(trigger):
+        return [p.counts for p in (await shared.workflow.status()).passes if p.trigger == trigger]
+
+    assert (await eventually(lambda: passes("retry")))[0] == {"refused": 1}
+    new = await home.namespace(prefix)
+    assert await eventually(lambda: passes(f"namespace {new} changed")) == [
+        {"created": 1, "refused": 1}
+    ]
+    await shared.workflow.handle.signal("changed")
+    assert await eventually(lambda: passes("full check")) == [
+        {"unchanged": 2, "refused": len(absent) + 1}
+    ]
+    await shared.delete()
+
+
+async def test_refusals_that_had_no_room_in_the_list_are_not_forgotten(home, ns, source):
+    prefix = unique("absent")
+    *listed_ones, last = [f"{prefix}-{n:02}" for n in range(MAX_REFUSALS + 1)]
+    shared = await source(ns, *listed_ones, last)
+    await shared.reports("NamespaceNotFound")
+    for name in listed_ones:
+        await home.namespace(name=name)
+
+    async def only_the_last_is_refused():
+        return list((await shared.workflow.status()).refusals) == [last]
+
+    await eventually(only_the_last_is_refused)
+    await shared.delete()
