@@ -13,6 +13,7 @@ from hypothesis import settings
 from kubetempo.config import Previews
 from tests.support.cluster import running_cluster
 from tests.support.lab import Lab
+from tests.support.previews import preview_maker
 from tests.support.replication import source_maker
 from tests.support.syncs import sync_maker
 from workers.local.controller import install, local_controller
@@ -114,6 +115,11 @@ def sync(temporal):
 @pytest.fixture
 def source(temporal):
     return source_maker(temporal)
+
+
+@pytest.fixture
+def share(temporal):
+    return preview_maker(temporal)
 
 
 @pytest.fixture(scope="session")

@@ -6,8 +6,7 @@ from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 
 from kubetempo.api.objects import NAMESPACE, SECRET
-from kubetempo.api.sharekube import Following as Mode
-from kubetempo.api.sharekube import Phase, ShareKube
+from kubetempo.api.sharekube import Phase, ShareKube, SyncMode
 from kubetempo.context import Context
 from kubetempo.contract import Key, hint
 from kubetempo.kube import previews
@@ -63,8 +62,11 @@ class PreviewWatcher:
         preview = self._previews[key]
         if subject.startswith("kubeconfig"):
             self._chores.add(key)
-        left_alone = preview.spec.sync is Mode.ONCE and preview.observed.phase == Phase.READY
-        if not (subject.startswith("copy") and left_alone and version.isdecimal()):
+        # A copy that is made once may be edited freely. But when a watch catches up, its cluster
+        # may just have come back, which an unfinished preview should hear of.
+        edited = subject.startswith("copy") and version.isdecimal()
+        settled = news or preview.observed.phase == Phase.READY
+        if not (edited and settled and preview.spec.sync is SyncMode.ONCE):
             self._signals.send(key, hint(subject, version), urgent=news)
 
     async def _follow(self, key: Key) -> None:
@@ -84,15 +86,15 @@ class PreviewWatcher:
         namespaces = {own, preview.spec.target_namespace} if target is home else set()
         for entry in await self._entries(preview):
             if (
-                preview.spec.sync is Mode.CONTINUOUS
+                preview.spec.sync is SyncMode.CONTINUOUS
                 or status.phase != Phase.READY
                 or str(entry) not in copied
             ):
-                scopes[f"source {entry}"] = Scope(home, entry.kind, entry.namespace, entry.name)
+                scopes[entry.source_subject] = Scope(home, entry.kind, entry.namespace, entry.name)
                 namespaces |= {entry.namespace} - {own}
             if target:
                 scope = Scope(target, entry.kind, preview.spec.target_namespace, entry.name)
-                scopes[f"copy {entry.kind.kind}/{entry.name}"] = scope
+                scopes[entry.copy_subject] = scope
         return scopes | {f"namespace {n}": Scope(home, NAMESPACE, name=n) for n in namespaces}
 
     async def _entries(self, preview: ShareKube) -> list[Entry]:

@@ -13,4 +13,8 @@ class ShareKubeWorkflow(Loop):
         return await self.loop()
 
     async def act(self, request: PassRequest, trigger: str) -> Outcome:
-        return await run_briefly("preview", request, trigger)
+        outcome = await run_briefly("preview", request, trigger)
+        earlier = request.previous.deadline if request.previous else None
+        if outcome.failed and not outcome.deadline and earlier and earlier > workflow.now():
+            outcome.deadline = earlier  # the pass could not tell, and a retry might come later
+        return outcome

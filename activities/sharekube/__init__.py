@@ -7,13 +7,16 @@ from temporalio import activity
 from activities.boundary import run_pass
 from activities.copies import ATTEMPTS, is_conflict
 from activities.sharekube.copying import Copier
+from activities.sharekube.inheritance import inherit
 from activities.sharekube.permissions import Permissions
 from activities.sharekube.stock import Stock
 from activities.sharekube.view import PreviewView
+from activities.tally import Tally
 from kubetempo.api import marks
-from kubetempo.api.sharekube import Phase
+from kubetempo.api.sharekube import Phase, ShareKube
 from kubetempo.context import Context
-from kubetempo.contract import Key, Outcome, PassRequest, State
+from kubetempo.contract import Outcome, PassRequest, State, subjects
+from kubetempo.kube.previews import Shareable
 from kubetempo.problems import Blocked, Problem, as_problem
 from kubetempo.rules.conditions import timestamp
 from kubetempo.rules.preview import deadline
@@ -26,20 +29,34 @@ class PreviewActivities:
 
     @activity.defn
     async def preview(self, request: PassRequest) -> Outcome:
-        return await run_pass(request.key, self._pass(request.key), self._context.echoes)
+        return await run_pass(request.key, self._pass(request), self._context.echoes)
 
-    async def _pass(self, key: Key) -> Outcome:
+    async def _pass(self, request: PassRequest) -> Outcome:
+        tally = Tally()
         for _ in range(ATTEMPTS - 1):
             try:
-                return await self._attempt(key)
+                return await self._attempt(request, tally)
             except Problem as problem:
                 if not is_conflict(problem):
                     raise
-        return await self._attempt(key)
+            # What was written stays in the count. The rest is found out again.
+            tally.refusals.clear()
+            del tally.counts["unchanged"], tally.counts["refused"]
+        return await self._attempt(request, tally)
 
-    async def _attempt(self, key: Key) -> Outcome:
-        if not (view := await PreviewView.load(self._context, key)):
+    async def _attempt(self, request: PassRequest, tally: Tally) -> Outcome:
+        key = request.key
+        place = await self._context.home.place(ShareKube.KIND, key.namespace, key.name)
+        if not (found := await place.get()):
             return Outcome(State.GONE, "Deleted", "the ShareKube no longer exists")
+        view = PreviewView(self._context, place, found, tally)
+        if view.status.locations is None and view.preview.has_finalizer:
+            await inherit(view)
+        outcome = await self._advance(view, request)
+        outcome.seen = tally.seen
+        return outcome
+
+    async def _advance(self, view: PreviewView, request: PassRequest) -> Outcome:
         if view.preview.metadata.deletion_timestamp:
             return await _delete(view)
         bad_ttl = _set_deadline(view)
@@ -52,14 +69,15 @@ class PreviewActivities:
         elif view.preview.has_flag(marks.SUSPEND):
             outcome, phase = Outcome.suspended(), None
         else:
-            outcome, phase = await self._copy(view)
+            outcome, phase = await self._copy(view, request)
         outcome.deadline = ends_at
         await view.report(outcome, phase)
         return outcome
 
-    async def _copy(self, view: PreviewView) -> tuple[Outcome, Phase]:
+    async def _copy(self, view: PreviewView, request: PassRequest) -> tuple[Outcome, Phase]:
         try:
-            await Copier(view, self._permissions).run()
+            shareable = await Shareable.discover(self._context.home, self._context.config)
+            await Copier(view, shareable, _changed(view, request)).run(self._permissions)
         except Exception as error:
             if is_conflict(problem := as_problem(error)):
                 raise
@@ -71,6 +89,16 @@ class PreviewActivities:
         if outcome.failed:
             return outcome, Phase.PARTIAL if copied else Phase.ERROR
         return outcome, Phase.READY
+
+
+def _changed(view: PreviewView, request: PassRequest) -> set[str] | None:
+    """The sources and copies that have changed, if all was well and nothing else has."""
+    was_ready = request.previous and request.previous.state is State.READY
+    same_spec = view.status.observed_generation == view.preview.metadata.generation
+    if request.hints is None or not (was_ready and same_spec):
+        return None
+    changed = subjects(request.hints)
+    return changed if all(each.startswith(("source ", "copy ")) for each in changed) else None
 
 
 def _set_deadline(view: PreviewView) -> Blocked | None:
@@ -86,7 +114,7 @@ def _set_deadline(view: PreviewView) -> Blocked | None:
 
 async def _clear(view: PreviewView, success: str, about: str) -> Outcome:
     stock = Stock(view)
-    await stock.survey(view.locations, metadata_only=True)
+    await stock.survey(view.locations)
     await stock.prune()
     outcome = view.tally.outcome(success, about, counted=False)
     if outcome.failed:

@@ -2,19 +2,20 @@
 
 import hashlib
 from collections import defaultdict
+from functools import partial
 
 from activities import copies
 from activities.sharekube.stock import Stock
 from activities.sharekube.view import PreviewView
 from kubetempo.api.objects import Kind, Object
-from kubetempo.api.sharekube import Location, ShareKube
+from kubetempo.api.sharekube import Location
 from kubetempo.kube.client import Client
 from kubetempo.kube.previews import Shareable
 from kubetempo.manifests import COPY_VERBS, READ_VERBS, policy_rule
-from kubetempo.rules.holders import check_takeover
-from kubetempo.rules.preview import Entry, is_made_by, manager_of, owner_labels
+from kubetempo.rules.preview import Entry, check_ours, is_made_by, manager_of, owner_labels
 
 _RBAC = "rbac.authorization.k8s.io"
+_VERBS = {"source": READ_VERBS, "target": COPY_VERBS}
 _WHO_AM_I = Kind("authentication.k8s.io/v1", "SelfSubjectReview")
 
 
@@ -23,75 +24,47 @@ class Permissions:
         self._home = home
         self._subject: Object | None = None
 
-    def locations(self, preview: ShareKube) -> list[Location]:
-        if not _is_restricted(preview):
-            return []
-        namespaces = {
-            listed.namespace or preview.metadata.namespace for listed in preview.spec.resources
-        }
-        if not preview.spec.target_cluster:
-            namespaces.add(preview.spec.target_namespace)
-        return [location for name in sorted(namespaces) for location in _locations(name)]
-
     async def settle(
         self, view: PreviewView, stock: Stock, shareable: Shareable, copied: list[Entry]
     ) -> tuple[str, ...]:
         """Only where something was copied from or to, which is where there is a grant."""
-        preview, made = view.preview, []
-        if not _is_restricted(preview):
+        spec, made = view.preview.spec, []
+        if not (spec.access_control and spec.access_control.restrict):
             return ()
         kinds: defaultdict[tuple[str, str], set[Kind]] = defaultdict(set)
         for entry in copied:
             kinds[entry.namespace, "source"].add(entry.kind)
-            if not preview.spec.target_cluster:
-                kinds[preview.spec.target_namespace, "target"].add(entry.kind)
-        for (namespace, role), used in sorted(kinds.items()):
-            verbs = READ_VERBS if role == "source" else COPY_VERBS
-            rules = [
-                policy_rule(r.kind.group, [r.plural], verbs)
-                for r in shareable.served
-                if r.kind in used
-            ]
+            if not spec.target_cluster:
+                kinds[spec.target_namespace, "target"].add(entry.kind)
 
-            async def work(
-                _: bool, namespace: str = namespace, role: str = role, rules: list[Object] = rules
-            ) -> None:
-                made.append(f"{namespace}/{await self._grant(view, stock, namespace, role, rules)}")
+        async def grant(namespace: str, side: str, _afresh: bool) -> None:
+            used = [r for r in shareable.served if r.kind in kinds[namespace, side]]
+            rules = [policy_rule(r.kind.group, [r.plural], _VERBS[side]) for r in used]
+            name = await _role_name(view, stock, namespace, side)
+            await self._write(view, stock, namespace, name, rules)
+            made.append(f"{namespace}/{name}")
 
-            await view.tally.attempt(f"Role/{namespace}/{role}", work)
+        await stock.open(each for namespace, _ in kinds for each in role_locations(namespace))
+        for namespace, side in sorted(kinds):
+            await view.tally.attempt(f"Role/{namespace}/{side}", partial(grant, namespace, side))
         return tuple(made)
 
-    async def _grant(
-        self, view: PreviewView, stock: Stock, namespace: str, role: str, rules: list[Object]
-    ) -> str:
-        preview, locations = view.preview, _locations(namespace)
-        plain = f"sharekube-{preview.metadata.name}-{role}"
-        # For when a ShareKube of the same name, in another namespace, has the plain one.
-        spare = f"{plain}-{hashlib.sha256(preview.metadata.namespace.encode()).hexdigest()[:8]}"
-        for location in locations:
-            if location in stock.failures:
-                raise stock.failures[location]
-        name = spare if spare in stock.found[locations[0]] else plain
-        if (taken := await (await view.place(locations[0], name)).get()) and not is_made_by(
-            taken, preview
-        ):
-            name = spare
+    async def _write(
+        self, view: PreviewView, stock: Stock, namespace: str, name: str, rules: list[Object]
+    ) -> None:
+        preview, (roles, bindings) = view.preview, role_locations(namespace)
+        stock.keep(roles, name)
+        stock.keep(bindings, name)
         reference = {"apiGroup": _RBAC, "kind": "Role", "name": name}
-        contents: list[Object] = [
-            {"rules": rules},
-            {"roleRef": reference, "subjects": [await self._controller()]},
-        ]
-        for location in locations:
-            stock.keep(location, name)
-        for location, content in zip(locations, contents, strict=True):
+        binding: Object = {"roleRef": reference, "subjects": [await self._controller()]}
+        for location, content in ((roles, {"rules": rules}), (bindings, binding)):
+            stock.check(location)
             place = await view.place(location, name)
-            if (live := await place.get()) and not is_made_by(live, preview):
-                check_takeover(live, str(place), overwrite=False)
+            if live := await place.get():
+                check_ours(live, str(place), preview)
             marked = {**content, "metadata": {"labels": owner_labels(preview)}}
-            view.tally.wrote(
-                await copies.write(place, marked, live, manager_of(preview), ours=True)
-            )
-        return name
+            written = await copies.write(place, marked, live, manager_of(preview), ours=True)
+            view.tally.wrote(written)
 
     async def _controller(self) -> Object:
         """The controller's own identity, as the subject of a binding."""
@@ -105,12 +78,16 @@ class Permissions:
         return self._subject
 
 
-def _is_restricted(preview: ShareKube) -> bool:
-    return bool(preview.spec.access_control and preview.spec.access_control.restrict)
+def role_locations(namespace: str) -> list[Location]:
+    return [Location.of(Kind(f"{_RBAC}/v1", kind), namespace) for kind in ("Role", "RoleBinding")]
 
 
-def _locations(namespace: str) -> list[Location]:
-    return [
-        Location(api_version=f"{_RBAC}/v1", kind=kind, namespace=namespace)
-        for kind in ("Role", "RoleBinding")
-    ]
+async def _role_name(view: PreviewView, stock: Stock, namespace: str, side: str) -> str:
+    """The manual's name, unless a ShareKube of the same name in another namespace has taken it."""
+    metadata, (roles, _) = view.preview.metadata, role_locations(namespace)
+    plain = f"sharekube-{metadata.name}-{side}"
+    spare = f"{plain}-{hashlib.sha256(metadata.namespace.encode()).hexdigest()[:8]}"
+    if ours := {plain, spare} & stock.found.get(roles, {}).keys():
+        return min(ours)
+    taken = await (await view.place(roles, plain)).get()
+    return spare if taken and not is_made_by(taken, view.preview) else plain

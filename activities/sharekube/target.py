@@ -2,7 +2,7 @@
 
 from activities.sharekube.view import PreviewView
 from kubetempo.api import marks
-from kubetempo.api.objects import NAMESPACE, Object, is_terminating, version_of
+from kubetempo.api.objects import NAMESPACE, Object, is_terminating, name_of, version_of
 from kubetempo.kube.client import Place
 from kubetempo.problems import Problem
 from kubetempo.rules import grants
@@ -22,31 +22,24 @@ async def prepare_target(view: PreviewView) -> None:
         if problem.reason == "Forbidden" and not at_home:
             return  # credentials for one namespace seldom may read the Namespace itself
         raise
+    own = await view.read_namespace(preview.metadata.namespace)
     if target is None:
         if at_home:
             grants.check_new_namespace(place.name, config)
-        target = await _create(place, await read_namespace(view, preview.metadata.namespace))
-        view.tally.saw(f"namespace {place.name}", version_of(target))
-    elif at_home:
-        own = await read_namespace(view, preview.metadata.namespace)
+        target = await _create(place, own, at_home)
+    if at_home:
         view.tally.saw(f"namespace {place.name}", version_of(target))
         grants.check_preview(own, target, config)
     if is_terminating(target):
         raise Problem("NamespaceTerminating", f"{view.target_name} is being deleted")
 
 
-async def read_namespace(view: PreviewView, name: str) -> Object:
-    """A namespace of the home cluster. One that does not exist has nothing but its name."""
-    found = await (await view.context.home.place(NAMESPACE, "", name)).get()
-    if found:
-        view.tally.saw(f"namespace {name}", version_of(found))
-    return found or {"metadata": {"name": name}}
-
-
-async def _create(place: Place, own: Object) -> Object:
+async def _create(place: Place, own: Object, at_home: bool) -> Object:
+    # The mark is a grant, which a namespace of the same name in the other cluster must not get.
+    made_for = name_of(own) if at_home else f"{name_of(own)} of another cluster"
     metadata = {
         "name": place.name,
         "labels": grants.pod_security(own),
-        "annotations": {marks.CREATED_FOR: own["metadata"]["name"]},
+        "annotations": {marks.CREATED_FOR: made_for},
     }
     return await place.client.create(place.resource, "", {"metadata": metadata})

@@ -6,32 +6,23 @@ from datetime import UTC, datetime
 from activities.events import announce
 from activities.record import Record
 from activities.tally import Tally
-from kubetempo.api.objects import Object, version_of
+from kubetempo.api.objects import NAMESPACE, Kind, Object, version_of
 from kubetempo.api.sharekube import Location, Phase, ShareKube
 from kubetempo.context import Context
-from kubetempo.contract import Key, Outcome
+from kubetempo.contract import Outcome
 from kubetempo.kube import previews
 from kubetempo.kube.client import Client, Place
 from kubetempo.rules.conditions import preview_conditions
 
 
 class PreviewView:
-    def __init__(self, context: Context, place: Place, found: Object) -> None:
+    def __init__(self, context: Context, place: Place, found: Object, tally: Tally) -> None:
         self.context = context
-        self.tally = Tally()
-        self.record = Record(ShareKube, place, found, lambda v: self.tally.saw("preview", v))
+        self.tally = tally
+        self.record = Record(ShareKube, place, found, lambda v: tally.saw("preview", v))
         self.status = self.preview.observed
         """The status as it will next be saved."""
         self._clients: dict[str, asyncio.Task[Client]] = {}
-
-    @classmethod
-    async def load(cls, context: Context, key: Key) -> "PreviewView | None":
-        place = await context.home.place(ShareKube.KIND, key.namespace, key.name)
-        found = await place.get()
-        view = cls(context, place, found) if found else None
-        if view and view.status.locations is None and view.preview.has_finalizer:
-            await view._inherit()
-        return view
 
     @property
     def preview(self) -> ShareKube:
@@ -47,6 +38,10 @@ class PreviewView:
         there = f" of cluster {spec.target_cluster.name}" if spec.target_cluster else ""
         return f"namespace {spec.target_namespace}{there}"
 
+    def location(self, kind: Kind) -> Location:
+        """Where copies of a kind go now."""
+        return Location.of(kind, self.preview.spec.target_namespace, self.preview.kubeconfig_secret)
+
     def update(self, **fields: object) -> None:
         self.status = self.status.model_copy(update=fields)
 
@@ -61,6 +56,12 @@ class PreviewView:
         client = await self.client(location.kubeconfig_secret)
         return await client.place(location.type, location.namespace, name)
 
+    async def read_namespace(self, name: str) -> Object:
+        """A namespace of the home cluster. One that does not exist has nothing but its name."""
+        if found := await (await self.context.home.place(NAMESPACE, "", name)).get():
+            self.tally.saw(f"namespace {name}", version_of(found))
+        return found or {"metadata": {"name": name}}
+
     async def save(self) -> None:
         if self.status != self.preview.observed:
             await self.record.write_status(self.status)
@@ -71,22 +72,8 @@ class PreviewView:
         self.update(conditions=conditions, observed_generation=metadata.generation)
         self.update(phase=phase or self.status.phase)
         await self.save()
-        outcome.seen = self.tally.seen
         if {c.reason for c in conditions} != {c.reason for c in before}:
             await announce(self.context.home, metadata.namespace, self.preview.reference(), outcome)
-
-    async def _inherit(self) -> None:
-        """The original operator records no locations, and knows no other cluster."""
-        shareable = await previews.Shareable.discover(self.context.home, self.context.config)
-        kinds = dict.fromkeys(
-            entry.partition("/")[0] for entry in self.status.copied_resources or ()
-        )
-        locations = (self.preview.location(r.kind) for kind in kinds for r in shareable.named(kind))
-        self.update(
-            locations=tuple(
-                each.model_copy(update={"kubeconfig_secret": None}) for each in locations
-            )
-        )
 
     async def _connect(self, name: str) -> Client:
         secret = await previews.read_kubeconfig(self.context.home, self.preview, name)

@@ -45,7 +45,7 @@ class AccessControl(Model):
     """Patterns that narrow where this preview writes. They grant nothing."""
 
 
-class Following(StrEnum):
+class SyncMode(StrEnum):
     ONCE = "Once"
     CONTINUOUS = "Continuous"
 
@@ -63,7 +63,7 @@ class ShareKubeSpec(Model):
     access_control: AccessControl | None = None
     include_dependencies: bool = False
     """Also copy the ConfigMaps, Secrets, ServiceAccount and claims that the workloads refer to."""
-    sync: Following = Following.ONCE
+    sync: SyncMode = SyncMode.ONCE
     """Once, the default, leaves a copy alone after it is made. Continuous follows the sources."""
 
 
@@ -83,6 +83,15 @@ class Location(Model):
     kind: str
     namespace: str
     kubeconfig_secret: str | None = None
+
+    @classmethod
+    def of(cls, kind: Kind, namespace: str, kubeconfig_secret: str | None = None) -> "Location":
+        return cls(
+            api_version=kind.api_version,
+            kind=kind.kind,
+            namespace=namespace,
+            kubeconfig_secret=kubeconfig_secret,
+        )
 
     @property
     def type(self) -> Kind:
@@ -140,12 +149,3 @@ class ShareKube(CustomResource):
     @property
     def kubeconfig_secret(self) -> str | None:
         return self.spec.target_cluster.kubeconfig_secret if self.spec.target_cluster else None
-
-    def location(self, kind: Kind) -> Location:
-        """Where its copies of a kind go now."""
-        return Location(
-            api_version=kind.api_version,
-            kind=kind.kind,
-            namespace=self.spec.target_namespace,
-            kubeconfig_secret=self.kubeconfig_secret,
-        )

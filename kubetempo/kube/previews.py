@@ -3,7 +3,7 @@
 import asyncio
 from dataclasses import dataclass
 
-from kubetempo.api.objects import SECRET, Object
+from kubetempo.api.objects import SECRET, Kind, Object
 from kubetempo.api.sharekube import Resource as Listed
 from kubetempo.api.sharekube import ShareKube
 from kubetempo.config import Config
@@ -11,6 +11,7 @@ from kubetempo.kube.client import Client
 from kubetempo.kube.discovery import Resource
 from kubetempo.kube.remote import Remotes
 from kubetempo.problems import Blocked, Problem
+from kubetempo.rules.paths import SourcePath, removal_path
 from kubetempo.rules.preview import Entry
 
 _KUBECONFIG_KEYS = ("kubeconfig", "value", "config")
@@ -54,6 +55,22 @@ class Shareable:
     def entry(self, listed: Listed, preview: ShareKube) -> Entry:
         kind = self.resolve(listed.kind, listed.api_version).kind
         return Entry(kind, listed.namespace or preview.metadata.namespace, listed.name)
+
+    def removals(self, preview: ShareKube) -> dict[Kind, list[SourcePath]]:
+        """A rule may be there to hide something, so a broken one stops all copying."""
+        removals: dict[Kind, list[SourcePath]] = {}
+        for position, rule in enumerate(preview.spec.transformation_rules):
+            try:
+                paths = [removal_path(text) for text in rule.remove_fields]
+                if not (resources := self.named(rule.kind)):
+                    raise self.unknown(rule.kind)
+            except (ValueError, Problem) as error:
+                like = type(error) if isinstance(error, Problem) else Blocked
+                message = f"spec.transformationRules[{position}]: {error}"
+                raise like("InvalidTransformation", message) from None
+            for resource in resources:
+                removals.setdefault(resource.kind, []).extend(paths)
+        return removals
 
     def unknown(self, kind: str) -> Problem:
         kinds = ", ".join(sorted({resource.kind.kind for resource in self.served})) or "none"

@@ -1,6 +1,7 @@
 """What a ShareKube asks for: when it ends, what each copy holds, and which objects are its own."""
 
 import hashlib
+import re
 from collections.abc import Sequence
 from copy import deepcopy
 from datetime import datetime, timedelta
@@ -8,7 +9,7 @@ from math import ceil
 from typing import NamedTuple
 
 from kubetempo.api import marks
-from kubetempo.api.objects import Kind, Object, annotations_of, kind_of, labels_of, name_of
+from kubetempo.api.objects import Kind, Object, annotations_of, labels_of
 from kubetempo.api.sharekube import AccessControl, Needs, ShareKube
 from kubetempo.config import Cleaning
 from kubetempo.problems import Blocked
@@ -17,12 +18,17 @@ from kubetempo.rules.cleaning import clean
 from kubetempo.rules.durations import parse_duration
 from kubetempo.rules.fields import is_managed_by
 from kubetempo.rules.globs import matches_any
+from kubetempo.rules.holders import check_takeover
 from kubetempo.rules.paths import SourcePath
 
-# With these a copy would take the original's data or addresses.
+_NAMESPACE_NAME = re.compile(r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?")
+_SERVICE = Kind("v1", "Service")
 _NOT_FOR_PREVIEWS = {
+    # With these a copy would take the original's data or addresses.
     dependencies.CLAIM: ("dataSource", "dataSourceRef", "selector"),
-    Kind("v1", "Service"): ("externalIPs", "loadBalancerIP"),
+    _SERVICE: ("externalIPs", "loadBalancerIP"),
+    # A deleted copy returns, so a Job that deletes itself would run for ever.
+    Kind("batch/v1", "Job"): ("ttlSecondsAfterFinished",),
 }
 
 
@@ -37,6 +43,19 @@ class Entry(NamedTuple):
     def __str__(self) -> str:
         return f"{self.kind.kind}/{self.namespace}/{self.name}"
 
+    @property
+    def source_subject(self) -> str:
+        return f"source {self}"
+
+    @property
+    def copy_subject(self) -> str:
+        return copy_subject(self.kind, self.name)
+
+
+def copy_subject(kind: Kind, name: str) -> str:
+    """What hints call a copy."""
+    return f"copy {kind.kind}/{name}"
+
 
 def deadline(ttl: str, began: datetime) -> datetime:
     """In whole seconds, as status has it."""
@@ -50,7 +69,10 @@ def deadline(ttl: str, began: datetime) -> datetime:
 
 
 def check_access(preview: ShareKube, role: str, namespace: str) -> None:
-    """The preview's own allow-list for its `Source` or `Target` namespaces."""
+    """Can this be one of the preview's `Source` or `Target` namespaces, by its own lists?"""
+    if not _NAMESPACE_NAME.fullmatch(namespace):
+        rule = "Use up to 63 lower-case letters, digits and inner dashes"
+        raise Blocked("InvalidName", f"{namespace[:80]!r} cannot name a namespace. {rule}")
     lists = preview.spec.access_control or AccessControl()
     patterns = (
         lists.allowed_source_namespaces if role == "Source" else lists.allowed_target_namespaces
@@ -62,10 +84,10 @@ def check_access(preview: ShareKube, role: str, namespace: str) -> None:
         raise Blocked("NotAllowed", f"namespace {namespace} is not in {field}. Add it there")
 
 
-def needs_of(entry: Entry, source: Object) -> Needs:
+def needs_of(entry: Entry, workload: Object) -> Needs:
     named = sorted(
         (str(Entry(kind, entry.namespace, name)), optional)
-        for (kind, name), optional in dependencies.references(source).items()
+        for (kind, name), optional in dependencies.references(workload).items()
     )
     return Needs(
         workload=str(entry),
@@ -98,16 +120,20 @@ def manager_of(preview: ShareKube) -> str:
 
 
 def is_made_by(obj: Object, preview: ShareKube) -> bool:
-    if not owner_labels(preview).items() <= labels_of(obj).items():
-        return False
-    if is_managed_by(obj, manager_of(preview)):
-        return True
-    # The copies of the original operator, which its status lists.
-    kind, name = f"{kind_of(obj).kind}/".lower(), f"/{name_of(obj)}"
-    listed = preview.observed.copied_resources or ()
-    return marks.PREVIEW_SOURCE not in annotations_of(obj) and any(
-        entry.lower().startswith(kind) and entry.endswith(name) for entry in listed
-    )
+    return _is_labelled(obj, preview) and is_managed_by(obj, manager_of(preview))
+
+
+def check_ours(obj: Object, called: str, preview: ShareKube) -> None:
+    """A preview writes over nothing that it has not made."""
+    if not _is_labelled(obj, preview):
+        check_takeover(obj, called, overwrite=False)
+    elif not is_made_by(obj, preview):
+        cause = "has this ShareKube's labels, but another made it"
+        raise Blocked("TargetExists", f"{called} {cause}. Delete it to get a copy")
+
+
+def _is_labelled(obj: Object, preview: ShareKube) -> bool:
+    return owner_labels(preview).items() <= labels_of(obj).items()
 
 
 def is_copy_of(obj: Object, entry: Entry) -> bool:
@@ -129,6 +155,8 @@ def build_copy(
     copy = clean(source, cleaning)
     if unwanted := _NOT_FOR_PREVIEWS.get(entry.kind):
         copy["spec"] = {key: value for key, value in copy["spec"].items() if key not in unwanted}
+    if entry.kind == _SERVICE and copy["spec"].get("type") == "ClusterIP":
+        copy["spec"].pop("externalTrafficPolicy", None)  # valid only with external addresses
     if removals:
         copy = deepcopy(copy)
         for path in removals:

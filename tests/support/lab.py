@@ -9,6 +9,7 @@ from kubetempo.api.objects import is_terminating, name_of, namespace_of
 from kubetempo.kube.client import Selection
 from kubetempo.rules.replication import is_source, replica_source
 from tests.support.cluster import kind, unique
+from tests.support.previews import preview_maker
 from tests.support.replication import source_maker
 from tests.support.syncs import sync_maker
 from workers.local.controller import local_controller
@@ -36,6 +37,7 @@ class Lab:
         self.temporal = await connect_temporal({"target_host": self.temporal_server.address})
         self.sync = sync_maker(self.temporal)
         self.source = source_maker(self.temporal)
+        self.share = preview_maker(self.temporal)
 
     async def stop_temporal(self):
         await self._temporal_stack.aclose()
