@@ -17,7 +17,7 @@ SPECS = {
     | {"volumeClaimTemplates": [{"metadata": {"name": "data"}, "spec": STORAGE}]},
     "DaemonSet/shop": workload(),
     "ReplicaSet/shop": workload(),
-    "Job/shop": JOB,
+    "Job/shop": JOB | {"ttlSecondsAfterFinished": 60},
     "CronJob/shop": {"schedule": "@daily", "jobTemplate": {"spec": JOB}},
     "Pod/shop": pod_template(nodeName="node-1", serviceAccountName="robot")["spec"],
     "Service/normal": PORTS | {"externalIPs": ["192.0.2.1"]},
@@ -56,6 +56,7 @@ async def test_every_kind_is_accepted_stays_as_it_is_and_goes(home, ns, share, e
     assert specs["Service/headless"]["clusterIP"] == "None"
     assert specs["Service/node-port"]["ports"][0]["nodePort"] != node_port["ports"][0]["nodePort"]
     assert not {"volumeName", "dataSource"} & specs["PersistentVolumeClaim/shop"].keys()
+    assert "ttlSecondsAfterFinished" not in specs["Job/shop"]
     assert "nodeName" not in specs["Pod/shop"]
     assert specs["Widget/shop"] == SPECS["Widget/shop"]
     assert (await demo.status())["copiedResources"] == [
