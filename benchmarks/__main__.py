@@ -2,11 +2,15 @@
 
 import sys
 
-from benchmarks import replication, resourcesync
+from benchmarks import replication, resourcesync, sharekube
 from benchmarks.bench import fresh_bench
 from workers.lifetime import run_until_stopped
 
-FEATURES = {"resourcesync": resourcesync.measure, "replication": replication.measure}
+FEATURES = {
+    "resourcesync": resourcesync.measure,
+    "replication": replication.measure,
+    "sharekube": sharekube.measure,
+}
 
 
 async def main(names: list[str]) -> None:

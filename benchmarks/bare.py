@@ -5,19 +5,27 @@ It reads nothing and checks nothing, so it shows what Temporal and the API serve
 
 import asyncio
 import sys
+from contextlib import AbstractAsyncContextManager
 from pathlib import Path
 
 from temporalio import activity
 
 from benchmarks.bare_workflow import BareWorkflow
-from benchmarks.bench import ROUND, payload
+from benchmarks.bench import ROUND, Bench, payload
 from kubetempo.api.objects import CONFIG_MAP, labels_of, name_of
 from kubetempo.kube.client import Selection
 from kubetempo.kube.home import HomeOptions, connect_home
 from workers.lifetime import run_until_stopped
+from workers.local.processes import Process, environment_without, spawn
 from workers.temporal import connect_temporal, new_worker
 
 NAMESPACE = "bare"
+
+
+def running(bench: Bench) -> AbstractAsyncContextManager[Process]:
+    command = [sys.executable, "-m", __name__, str(bench.kubeconfig), bench.temporal_address]
+    environment = environment_without("TEMPORAL_") | {"PYTHONPATH": str(Path(__file__).parents[1])}
+    return spawn(command, bench.folder / "bare.log", env=environment)
 
 
 async def serve(kubeconfig: Path, address: str) -> None:

@@ -62,9 +62,9 @@ class Bench:
         await for_each(names, lambda name: self.put(NAMESPACE, "", name))
 
     @asynccontextmanager
-    async def observer(self) -> AsyncIterator["Observer"]:
+    async def observer(self, namespace: str = "") -> AsyncIterator["Observer"]:
         resource = await self.admin.discovery.resolve(CONFIG_MAP)
-        selection = Selection(self.admin, resource, labels=ROUND, metadata_only=True)
+        selection = Selection(self.admin, resource, namespace, labels=ROUND, metadata_only=True)
         version = [page async for page in selection.pages()][-1]["metadata"]["resourceVersion"]
         async with selection.watch(version, 3600) as events:
             yield Observer(events)
