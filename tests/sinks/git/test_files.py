@@ -1,0 +1,264 @@
+"""What an export leaves on the branch."""
+
+import gc
+import json
+import random
+import re
+import shutil
+import weakref
+from pathlib import Path
+
+import pytest
+import yaml
+
+from activities.sinks.git import workspace
+from kubetempo.problems import Blocked
+from kubetempo.rules.inventory.layout import Files
+from kubetempo.rules.inventory.payload import envelope
+from tests.support.git import PER_RESOURCE, Repository, embedding, export, row, rows
+
+DOCUMENT = "inventory/shop/all.yaml"
+RECORD = ".kubetempo/default/shop/all/out"
+LAYOUTS = {
+    "yaml": {},
+    "json": {"serialization": {"format": "json"}},
+    "ndjson": {"serialization": {"format": "ndjson"}},
+    "perResource": {"layout": PER_RESOURCE},
+    "split": {"layout": {"mode": "split"}},
+    "split-json": {"layout": {"mode": "split"}, "serialization": {"format": "json"}},
+}
+every_layout = pytest.mark.parametrize("spec", LAYOUTS.values(), ids=LAYOUTS)
+
+
+def path_of(name):
+    return f"default/shop/deployment/{name}.yaml"
+
+
+async def test_the_defaults_are_kollects(sink, repository):
+    snapshot = rows(row("cart", image="cart:2"))
+    await sink().export(export(snapshot))
+    files = await repository.files()
+    assert list(files) == [DOCUMENT]
+    assert yaml.safe_load(files[DOCUMENT]) == [json.loads(r.json) for r in snapshot]
+    assert (await repository.ask("log", "--format=%an <%ae> %s")).strip() == (
+        "kollect <kollect@kollect.dev> "
+        f"chore(default/shop/all): export 1 items @ {snapshot.checksum[:12]}"
+    )
+
+
+async def test_branch_path_author_and_message_follow_the_spec(sink, server):
+    git = {
+        "author": {"name": "Zoë", "email": "zoe@example.com"},
+        "commitMessage": "--amend {name}\0 $(id) {unknown}",
+        "commitBody": "{path} by {sink}\r\nparent 0\n",
+        "commitTrailers": ["Generation: {generation}", " "],
+    }
+    made = sink(
+        f"{server.url}#branch=team/é",
+        type="gitlab",
+        cluster="west",
+        pathTemplate="{cluster}/{namespace}/{name}{extension}",
+        serialization={"format": "json"},
+        git=git,
+    )
+    await made.export(sent := export(rows("cart"), generation=7))
+    repository = Repository(server.repository, "team/é")
+    body = b"".join(envelope(sent.rows, 7, sent.at)).decode()
+    assert await repository.files() == {"west/shop/all.json": body}
+    assert (await repository.ask("log", "--all", "--format=%an <%ae>%n%B")).strip() == (
+        "Zoë <zoe@example.com>\n--amend all $(id) {unknown}\n\n"
+        "west/shop/all.json by out\nparent 0\n\nGeneration: 7"
+    )
+
+
+@every_layout
+async def test_unchanged_rows_make_no_commit(sink, repository, spec):
+    made, snapshot = sink(**spec), rows("cart", "web")
+    await made.export(export(snapshot))
+    await made.export(export(snapshot))
+    await made.export(export(snapshot, snapshot))
+    await sink(**spec).export(export(rows("cart", "web")))
+    assert await repository.commits() == 1
+
+
+@every_layout
+@pytest.mark.parametrize("restart", [False, True])
+async def test_a_full_export_repairs_edits(sink, repository, spec, restart):
+    made, snapshot = sink(**spec), rows("cart", "web")
+    await made.export(export(snapshot))
+    before = await repository.files()
+    first, *others = before
+    await repository.edit({first: before[first].replace("c", "k")} | dict.fromkeys(others))
+    await (sink(**spec) if restart else made).export(export(snapshot))
+    assert undated(await repository.files()) == undated(before)
+
+
+def undated(files):
+    return {path: re.sub(r"\d{4}-[\d:.T-]+Z", "", text) for path, text in files.items()}
+
+
+@every_layout
+async def test_changes_end_where_a_fresh_export_does(sink, server, repository, spec):
+    made, previous = sink(**spec), None
+    steps = [["a", "b"], ["a", row("b", n=1), "c"], [], [row("a", "other")], ["a", "z"]]
+    for step in steps:
+        await made.export(export(snapshot := rows(*step), previous))
+        previous = snapshot
+    await sink(git={"branch": "fresh"}, **spec).export(export(previous))
+    fresh = Repository(server.repository, "fresh")
+    assert undated(await repository.files()) == undated(await fresh.files())
+    assert await repository.commits() == len(steps) + 1
+
+
+async def test_a_change_renders_and_writes_only_its_own_file(sink, repository, monkeypatch):
+    made, before = sink(layout=PER_RESOURCE), rows(*map(str, range(600)))
+    await made.export(export(before))
+    await repository.edit({"README": "somebody else has pushed"})
+    rendered, render = [], Files.render
+    monkeypatch.setattr(Files, "render", lambda *a: rendered.append(a[1]) or render(*a))
+    await made.export(export(before.changed([row("7")], [row("7", n=2)]), before))
+    assert rendered == [path_of(7)]
+    assert await repository.last_change() == [f"M {path_of(7)}"]
+
+
+@pytest.mark.parametrize(
+    ("layout", "left"),
+    [
+        ("yaml", {DOCUMENT: "[]\n"}),
+        ("ndjson", {"inventory/shop/all.ndjson": ""}),
+        ("perResource", {}),
+    ],
+)
+async def test_an_empty_inventory_is_exported_as_empty(sink, repository, layout, left):
+    await sink(**LAYOUTS[layout]).export(export(rows("cart")))
+    await sink(**LAYOUTS[layout]).export(export(rows()))
+    assert await repository.files() == left
+
+
+async def test_rows_that_embed_their_objects_become_a_tree(sink, repository):
+    made, tree = sink(), rows(embedding("cart"), embedding("web"))
+    await made.export(export(tree))
+    files = await repository.files()
+    assert set(files) == {path_of("cart"), path_of("web")}
+    assert files[path_of("web")] == 'apiVersion: apps/v1\nkind: Deployment\nspec:\n  "n": web\n'
+    await made.export(export(tree.changed([], [row("plain")]), tree))
+    assert list(await repository.files()) == [DOCUMENT]
+
+
+async def test_only_our_files_are_pruned_after_a_restart_or_a_new_layout(sink, repository):
+    theirs = {path_of("by-hand"): "mine", "README": "hello"}
+    await repository.edit(theirs)
+    await sink(layout={"mode": "split"}).export(export(rows("cart", row("db", "data"))))
+    await sink(layout=PER_RESOURCE).export(export(rows("cart")))
+    assert set(await repository.files()) == {*theirs, path_of("cart")}
+    await sink(layout=PER_RESOURCE | {"pathTemplate": "{sourceName}"}).export(export(rows("cart")))
+    assert set(await repository.files()) == {*theirs, "cart"}
+    await sink(pathTemplate="cart/{namespace}/{name}").export(export(rows("cart")))
+    assert set(await repository.files()) == {*theirs, "cart/shop/all"}
+
+
+@pytest.mark.parametrize(("prune", "left"), [(False, {"1", "2"}), (True, {"2"})])
+async def test_earlier_generations_stay_unless_pruned(sink, repository, prune, left):
+    made = sink(pathTemplate="{namespace}/{name}/{generation}", git={"prune": prune})
+    await made.export(export(snapshot := rows("cart")))
+    await made.export(export(snapshot, snapshot, generation=2))
+    assert set(await repository.files()) == {f"shop/all/{number}" for number in left}
+
+
+async def test_a_shared_file_goes_with_its_last_owner(sink, repository):
+    made, one, two = sink(layout=PER_RESOURCE), rows("both", "one"), rows("both", "two")
+    await made.export(export(one, name="one"))
+    await made.export(export(two, name="two"))
+    await made.export(export(rows(), one, name="one"))
+    assert set(await repository.files()) == {path_of("both"), path_of("two")}
+    await made.export(export(rows(), two, name="two"))
+    assert await repository.ask("ls-tree", "main") == ""
+
+
+async def test_clusters_share_a_folder_but_never_a_file(sink, repository):
+    layout = PER_RESOURCE | {"pathTemplate": "all/{sourceName}"}
+    east, west = (sink(cluster=cluster, layout=layout) for cluster in ("east", "west"))
+    await east.export(export(rows("a")))
+    await west.export(export(before := rows("b")))
+    with pytest.raises(Blocked, match=r"'all/a' belongs to another cluster.*\.kubetempo/east/"):
+        await west.export(export(rows("b", row("a", n=1)), before))
+    await west.export(export(rows()))
+    assert list(await repository.files()) == ["all/a"]
+
+
+async def test_a_change_restores_a_branch_that_was_deleted_or_rewound(sink, repository):
+    await repository.edit({"README": "hello"})
+    made, first, second = sink(layout=PER_RESOURCE), rows("a"), rows("a", "b")
+    await made.export(export(first))
+    await repository.ask("update-ref", "refs/heads/main", "main^")
+    await made.export(export(second, first))
+    assert set(await repository.files()) == {"README", path_of("a"), path_of("b")}
+    await repository.ask("update-ref", "-d", "refs/heads/main")
+    await made.export(export(rows("a", "b", "c"), second))
+    assert set(await repository.files()) == set(map(path_of, "abc"))
+
+
+async def test_odd_names_stay_inside_their_folder(sink, repository):
+    names = ["a\0b", "c\nd", "../../e", ".git", "-f", '"g"', "h" * 253, "i:j\\k", "é" * 200]
+    layout = {"mode": "split", "filename": {"maxSegmentLength": 255}}
+    await sink(layout=layout).export(export(rows(*names), name="n" * 253))
+    files = await repository.files()
+    found = [yaml.safe_load(text)["name"] for p, text in files.items() if p.startswith("default")]
+    assert sorted(found) == sorted(names)
+    assert {str(Path(p).parent) for p in files} == {"default/shop/deployment", "inventory/shop"}
+    await sink(layout=PER_RESOURCE).export(export(rows(), name="n" * 253))
+    assert await repository.ask("ls-tree", "main") == ""
+
+
+async def test_links_are_never_followed(sink, repository, tmp_path):
+    (outside := tmp_path / "outside").write_text("untouched")
+    await repository.edit({DOCUMENT: outside, "default": tmp_path})
+    await sink().export(export(rows("cart")))
+    assert (await repository.ask("ls-tree", "main", DOCUMENT)).startswith("100644")
+    with pytest.raises(Blocked, match="'default' must be a folder"):
+        await sink(layout=PER_RESOURCE).export(export(rows("cart")))
+    assert outside.read_text() == "untouched"
+    assert not (tmp_path / "shop").exists()
+
+
+async def test_a_folder_in_the_way_is_not_replaced(sink, repository):
+    await repository.edit({f"{DOCUMENT}/notes": "mine"})
+    with pytest.raises(Blocked, match="must be a file"):
+        await sink().export(export(rows("cart")))
+    assert await repository.commits() == 1
+
+
+async def test_a_damaged_record_removes_no_folder_and_no_other_record(sink, repository):
+    theirs = {"docs/a": "mine", ".kubetempo/east/shop/all/out": "x\n"}
+    record = "docs\n\n/\n../..\n/docs/a\ndocs//a\n.kubetempo/east/shop/all/out\n"
+    await repository.edit(theirs | {RECORD: record})
+    await sink().export(export(rows("cart")))
+    assert await repository.last_change() == [f"A {DOCUMENT}", f"M {RECORD}"]
+
+
+async def test_a_repository_past_the_limit_is_refused(sink, repository, monkeypatch):
+    await repository.edit({"large": random.Random(0).randbytes(1 << 19).hex()})
+    monkeypatch.setattr(workspace, "MAX_FILE_BYTES", 1 << 18)
+    with pytest.raises(Blocked, match="too large"):
+        await sink().export(export(rows("cart")))
+
+
+async def test_a_worn_or_lost_workspace_is_replaced(sink, repository, scratch, monkeypatch):
+    monkeypatch.setattr(workspace, "_MAX_PACKS", 2)
+    made, previous = sink(layout=PER_RESOURCE), None
+    for name in "abcde":
+        await made.export(export(snapshot := rows(name), previous))
+        previous = snapshot
+        assert len(list(scratch.glob("*/objects/pack/*.pack"))) <= 3
+    shutil.rmtree(*scratch.iterdir())
+    await made.export(export(rows("f"), previous))
+    assert list(await repository.files()) == [path_of("f")]
+
+
+async def test_the_rows_of_a_forgotten_inventory_are_freed(sink):
+    made, snapshot = sink(), rows("cart")
+    await made.export(export(snapshot))
+    reference = weakref.ref(snapshot)
+    del snapshot
+    gc.collect()
+    assert reference() is None
