@@ -44,7 +44,7 @@ async def test_every_kind_is_accepted_stays_as_it_is_and_goes(home, ns, share, e
     demo = await share(ns, *SPECS, "ServiceAccount/robot", sync=sync)
     await demo.reaches("Ready", "AllResourcesCopied")
     passes = (await demo.workflow.status()).passes
-    assert all(each.state == "Ready" for each in passes), "the Pod never lacked its account"
+    assert [each.state for each in passes] == ["Ready"], "the Pod never lacked its account"
 
     made = {f"{kind}/{name}": await demo.target.get(kind, name) for kind, name in OBJECTS}
     owner = {"sharekube.dev/owner-name": "demo", "sharekube.dev/owner-namespace": ns.name}
@@ -98,6 +98,16 @@ async def test_a_copy_is_made_once_returns_when_deleted_and_is_refreshed_on_requ
 
     await demo.target.delete("ConfigMap", "a")
     await demo.target.has("ConfigMap", "a", data={"k": "2"})
+
+
+async def test_a_deleted_target_namespace_returns(home, ns, share):
+    await ns.create("ConfigMap", "a")
+    demo = await share(ns, "ConfigMap/a")
+    await demo.reaches("Ready")
+    await home.at("").delete("Namespace", demo.target.name)
+    await demo.reaches("Error", "NamespaceTerminating")
+    await demo.reaches("Ready", timeout=40)
+    assert await demo.target.get("ConfigMap", "a")
 
 
 async def test_continuous_follows_and_reads_only_what_changed(home, ns, share):

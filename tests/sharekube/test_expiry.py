@@ -2,9 +2,12 @@
 
 from datetime import UTC, datetime, timedelta
 
+from aiohttp import web
+
 from kubetempo.api.objects import uid_of
 from tests.support.cluster import allow, unique
 from tests.support.previews import ALLOW_PREVIEWS, FINALIZER
+from tests.support.proxy import proxy_to
 from tests.support.waiting import eventually
 
 
@@ -66,7 +69,7 @@ async def test_deadlines_outlast_the_controller(lab, far):
     first = await extended.deadline()
     await extended.edit(ttl="11s")
     await extended.reaches("Ready")
-    await controller.process.stop(grace=20)
+    controller.process.popen.kill()
 
     await eventually(lambda: datetime.now(UTC) > first)
     assert await missed.target.get("ConfigMap", "a")
@@ -137,3 +140,16 @@ async def test_previews_of_the_original_operator_are_taken_over_in_place(lab, fa
         assert await preview.target.get("ConfigMap", "clone")
         assert await far.get("Role", f"sharekube-{name}-source") is None
         assert await far.get("RoleBinding", f"sharekube-{name}-source-binding") is None
+
+
+async def test_a_pass_that_cannot_read_the_sharekube_keeps_the_timer(lab, far):
+    async def fail(request, _):
+        return web.Response(status=503) if request.path.endswith("/sharekubes/demo") else None
+
+    async with proxy_to(lab.cluster) as proxy:
+        await lab.start(kubeconfig=lab.through(proxy))
+        demo = await lab.share(far)
+        await demo.reaches("Ready")
+        proxy.intercept = fail
+        outcome = await demo.workflow.resync()
+        assert (outcome.state, outcome.deadline) == ("Failing", await demo.deadline())

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.previews import ALLOW_READ, entries
+from tests.support.previews import ALLOW_READ, entries, workload
 
 
 @pytest.mark.parametrize(
@@ -65,3 +65,12 @@ async def test_an_unusable_target(home, ns, share, target, reason, words):
     assert words in await demo.reaches("Error", reason)
     await demo.delete()
     assert await ns.get("ConfigMap", "a")
+
+
+async def test_too_many_dependencies_are_refused_before_any_is_read(home, ns, share):
+    uses = [{"configMapRef": {"name": f"c{n}"}} for n in range(1000)]
+    await ns.create("Deployment", "shop", spec=workload({"envFrom": uses}))
+    mark = home.audit.mark()
+    demo = await share(ns, "Deployment/shop", includeDependencies=True)
+    assert "at most 1000" in await demo.reaches("Error", "TooManyResources")
+    assert "c0" not in {request.name for request in home.audit.since(mark)}

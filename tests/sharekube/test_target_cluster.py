@@ -2,8 +2,10 @@
 
 import pytest
 import yaml
+from aiohttp import web
 
 from kubetempo.api.objects import annotations_of
+from kubetempo.concurrency import LANES, for_each
 from tests.support.cluster import allow, b64, unique
 from tests.support.previews import run_command_in, workload
 from tests.support.proxy import proxy_to
@@ -123,3 +125,44 @@ async def test_a_deletion_that_cannot_finish_says_how_to_get_out(home, ns, remot
     await ns.lacks("ShareKube", "local")
     assert await local.target.get("ConfigMap", "a") is None
     assert await far.get("ConfigMap", "a")
+
+
+async def test_a_pass_that_meets_an_edit_repeats_and_keeps_its_count(ns, remote, far, share):
+    async def edit_meanwhile(request, _):
+        if request.method == "PATCH":
+            await ns.annotate("ShareKube", "demo", {"edited": "meanwhile"})
+
+    await ns.create("ConfigMap", "a")
+    async with proxy_to(remote) as proxy:
+        proxy.intercept = edit_meanwhile
+        await ns.kubeconfig_secret("staging", proxy.kubeconfig())
+        demo = await share(ns, "ConfigMap/a", target=far, targetCluster=THERE)
+        await demo.reaches("Ready")
+        (first,) = (await demo.workflow.status()).passes
+        assert (first.state, first.counts["created"]) == ("Ready", 1)
+        await demo.delete()
+
+
+async def test_a_cluster_that_fails_midway_is_not_asked_for_every_object(ns, remote, far, share):
+    names, asked = [f"c{n}" for n in range(3 * LANES)], set()
+
+    async def hang_up(request, _):
+        if request.method == "PATCH":
+            asked.add(request.path)
+            request.transport.abort()
+            return web.Response()
+        return None
+
+    await for_each(names, lambda name: ns.create("ConfigMap", name))
+    async with proxy_to(remote) as proxy:
+        proxy.intercept = hang_up
+        await ns.kubeconfig_secret("staging", proxy.kubeconfig())
+        resources = (f"ConfigMap/{name}" for name in names)
+        demo = await share(ns, *resources, target=far, targetCluster=THERE)
+        await demo.reaches("Error", "ClusterUnreachable")
+        assert 0 < len(asked) < len(names)
+        proxy.intercept = None
+        await demo.reaches("Ready")
+        assert len((await demo.status())["copiedResources"]) == len(names)
+        await demo.delete()
+    assert await far.get("ConfigMap", names[-1]) is None
