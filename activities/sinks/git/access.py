@@ -84,7 +84,7 @@ class Access:
             "IdentityAgent": "none",
             "PreferredAuthentications": "publickey",
             "BatchMode": "yes",
-            "ConnectTimeout": 8,
+            "ConnectTimeout": 5,
             "ServerAliveInterval": 30,
             "LogLevel": "ERROR",
         }

@@ -81,12 +81,12 @@ class Draft:
     async def _spare_dated(self, folders: Folders, suspect: set[str]) -> None:
         """Leave a file alone that differs only in the time of its export."""
         files, path = self._files, self._files.dated
-        if not path or path not in suspect or path in (files.changed or ()):
+        if not path or path not in suspect:
             return
         mode, id_ = folders.get(path) or (None, b"")
         if mode != FILE:
             return
-        then = exported_at(await self._workspace.ask("cat-file", "blob", id_.hex()))
+        then = exported_at(await self._workspace.ask("cat-file", "blob", id_.hex()), files.rows)
         if then and id_ == await asyncio.to_thread(
             lambda: object_id(b"blob", files.render(path, then))
         ):

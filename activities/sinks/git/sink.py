@@ -3,7 +3,8 @@
 import asyncio
 import random
 import time
-from contextlib import aclosing
+from collections.abc import Iterator
+from contextlib import aclosing, contextmanager
 from weakref import WeakKeyDictionary
 
 from activities.sinks.base import Export, Settings, Sink, transient
@@ -38,18 +39,20 @@ class GitSink(Sink):
         self._written = WeakKeyDictionary[Snapshot, dict[tuple[str, str], Written]]()
 
     async def probe(self) -> None:
-        async with aclosing(Workspace()) as workspace:  # its own: it must not wait for an export
-            await workspace.prepare(self._access.files)
-            await Branch(workspace, self._remote, self._access).probe()
+        with _local_failures():
+            async with aclosing(Workspace()) as workspace:  # its own, so as to wait for no export
+                await workspace.prepare(self._access.files)
+                await Branch(workspace, self._remote, self._access).probe()
 
     async def export(self, export: Export) -> None:
         async with self._turn:
             try:
-                await self._export(export)
+                with _local_failures():
+                    await self._export(export)
             except BaseException as error:
-                await self.close()
-                if isinstance(error, OSError):
-                    raise transient(f"the controller cannot run git: {error.strerror}") from None
+                # One inventory's refusal, or an outage, is no reason for all to start afresh.
+                if not isinstance(error, Problem) or self._is_spent:
+                    await self.close()
                 raise
 
     async def close(self) -> None:
@@ -58,8 +61,12 @@ class GitSink(Sink):
         if branch:
             await branch.workspace.aclose()
 
+    @property
+    def _is_spent(self) -> bool:
+        return self._branch is not None and self._branch.workspace.is_spent
+
     async def _export(self, export: Export) -> None:
-        if self._branch and self._branch.workspace.is_spent:
+        if self._is_spent:
             await self.close()
         if not self._branch:
             self._branch = Branch(Workspace(), self._remote, self._access)
@@ -67,14 +74,17 @@ class GitSink(Sink):
         tip = await self._branch.fetch()
         # Even a full export may start from an earlier one: commits show every edit made since.
         key = export.namespace, export.name
-        earlier = self._written.get(export.previous or export.rows, {}).pop(key, None)
+        known = self._written.get(export.previous or export.rows, {})
+        earlier = known.get(key)
         inventory = Inventory(*key, export.generation)
         files = await asyncio.to_thread(
             self._layout.files, inventory, export.rows, earlier.files if earlier else None
         )
         message = commits.message(self._git, files, export.at)
         draft = Draft(self._branch.workspace, files, earlier, export.at, self._signature, message)
-        if commit := await _land(draft, self._branch, tip):
+        commit = await _land(draft, self._branch, tip)
+        known.pop(key, None)
+        if commit:
             self._written.setdefault(export.rows, {})[key] = Written(files, commit)
 
 
@@ -100,3 +110,11 @@ async def _land(draft: Draft, branch: Branch, tip: str | None) -> str | None:
         else:
             return commit
     raise transient(f"other writers were quicker to push {_MAX_RACES} times in a row")
+
+
+@contextmanager
+def _local_failures() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise transient(f"the controller cannot run git: {error.strerror}") from None

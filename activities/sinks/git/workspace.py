@@ -1,13 +1,15 @@
 """A private bare repository, and the git processes that work in it. None outlives us."""
 
 import asyncio
+import fcntl
 import os
 import re
+import shutil
 import subprocess
 import sys
 import tempfile
 from collections.abc import Mapping
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import IO
 
@@ -16,6 +18,7 @@ from kubetempo.rules.inventory.remotes import failure
 
 MAX_FILE_BYTES = 1 << 30
 _MAX_MEMORY = 1 << 30
+_PREFIX = "kubetempo-git-"
 _OLDEST_GIT = (2, 37)  # earlier ones ignore http.curloptResolve
 _KEPT_ERROR_BYTES = 8192
 _MAX_PACKS = 200
@@ -38,7 +41,7 @@ _CONFIG = {
 
 class Workspace:
     def __init__(self) -> None:
-        self.folder = Path(tempfile.mkdtemp(prefix="kubetempo-git-"))
+        self.folder = Path(tempfile.mkdtemp(prefix=_PREFIX))
         self.config: Mapping[str, str] = {}
         """Added to git's configuration. It travels in the environment, never in arguments."""
         self._environment = {
@@ -49,7 +52,8 @@ class Workspace:
             "GIT_CONFIG_NOSYSTEM": "1",
             "GIT_TERMINAL_PROMPT": "0",
         }
-        self._secrets = ExitStack()
+        self._held = ExitStack()
+        self._is_sound = False
         self._keeper = subprocess.Popen(
             ["/bin/sh", "-c", _KEEPER, "kubetempo-git", self.folder],
             stdin=subprocess.PIPE,
@@ -60,23 +64,32 @@ class Workspace:
         )
 
     async def prepare(self, files: Mapping[str, bytes]) -> None:
+        await asyncio.to_thread(_sweep, self.folder.parent)
+        lock = self._held.enter_context((self.folder / "claim").open("w"))
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        (self.folder / "claim").rename(self.folder / "in-use")  # never seen unlocked
         version = re.findall(rb"\d+", await self.ask("version"))
         if tuple(map(int, version[:2])) < _OLDEST_GIT:
             raise terminal("the controller needs git 2.37 or later")
         await self.ask("init", "--bare", "--template=")
         for name, content in files.items():
             self._hold(self.folder / name, content)
+        self._is_sound = True
 
     @property
     def is_spent(self) -> bool:
-        """Every export adds a pack. Fetching afresh is the simplest way to compact them."""
-        if self._keeper.poll() is not None or not (self.folder / "HEAD").exists():
+        """Damaged, or grown large: each export adds a pack, and fetching afresh compacts them."""
+        if (
+            not self._is_sound
+            or self._keeper.poll() is not None
+            or not (self.folder / "HEAD").exists()
+        ):
             return True
         sizes = [pack.stat().st_size for pack in self.folder.glob("objects/pack/*.pack")]
         return len(sizes) > _MAX_PACKS or sum(sizes) > 2 * max(sizes, default=0) + _SPARE_BYTES
 
     async def aclose(self) -> None:
-        self._secrets.close()
+        self._held.close()
         assert self._keeper.stdin
         self._keeper.stdin.close()
         await _ended(self._keeper)
@@ -117,6 +130,7 @@ class Workspace:
             if process.returncode == 127:
                 raise terminal("the controller lacks the program git")
             if process.returncode:
+                self._is_sound &= arguments[0] in ("ls-remote", "push")  # these only read
                 raise failure(arguments[0], errors)
             on_failure.pop_all()
         output.seek(0)
@@ -125,10 +139,20 @@ class Workspace:
     def _hold(self, path: Path, content: bytes) -> None:
         if sys.platform == "linux":  # in memory, so that not even a power cut leaves a key behind
             descriptor = os.memfd_create(path.name)
-            self._secrets.callback(os.close, descriptor)
+            self._held.callback(os.close, descriptor)
             path.symlink_to(f"/proc/{os.getpid()}/fd/{descriptor}")
         path.write_bytes(content)
         path.chmod(0o600)
+
+
+def _sweep(folder: Path) -> None:
+    """Remove the workspaces that died together with their keepers, as in a killed container."""
+    for path in folder.glob(f"{_PREFIX}*"):
+        with suppress(OSError):
+            if path.lstat().st_uid == os.geteuid():
+                with (path / "in-use").open() as lock:
+                    fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                    shutil.rmtree(path)
 
 
 async def _finish(process: subprocess.Popen[bytes]) -> str:

@@ -6,7 +6,6 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from datetime import datetime
-from functools import lru_cache
 from typing import NamedTuple
 from urllib.parse import quote
 
@@ -126,6 +125,7 @@ class Files:
     """The paths that differ from the earlier export's, or are gone. `None` without one."""
     pages: dict[int, tuple[object, bytes]] = field(default_factory=dict)
     """The YAML of each page of rows, by its id, which holding the page keeps unique."""
+    _pieces: dict[object, list[str]] = field(default_factory=dict)
 
     def __contains__(self, path: str) -> bool:
         if path == self.record:
@@ -207,6 +207,16 @@ class Files:
         return FORMATS[self.layout.format](go_json(index))
 
     def _path(self, row: Row) -> str:
+        key = row.target_namespace, row.target_name, row.namespace, row.kind
+        pieces = (self._pieces.get(key) or self._pieces.setdefault(key, self._fill(row))).copy()
+        limit = self.layout.options.filename.max_segment_length
+        for position in range(1, len(pieces), 2):
+            pieces[position] = _cleaned(row.uid if pieces[position] == "uid" else row.name, limit)
+        segments = filter(None, map(str.strip, "".join(pieces).split("/")))
+        return _placed(check_path("layout.pathTemplate", "/".join(segments)))
+
+    def _fill(self, row: Row) -> list[str]:
+        """What the row's path shares with its neighbours', around each `sourceName` and `uid`."""
         layout, names = self.layout, self.layout.options.filename
         group = row.kind.api_version.rpartition("/")[0]
         texts = {
@@ -216,24 +226,17 @@ class Files:
             "targetNamespace": row.target_namespace,
             "targetName": row.target_name,
             "sourceNamespace": row.namespace,
-            "sourceName": row.name,
             "group": "" if names.group_in_path == "never" else group,
             "kind": row.kind.kind.lower() if names.lowercase_kind else row.kind.kind,
-            "uid": row.uid,
         }
-        values = {
-            key: _cleaned(text, names.max_segment_length)
-            for key, text in texts.items()
-            if key in layout.per_row
-        }
+        values = {key: _cleaned(text, names.max_segment_length) for key, text in texts.items()}
         values |= {"generation": str(self.inventory.generation), "extension": f".{layout.format}"}
-        segments = (segment.strip() for segment in fill(layout.per_row, values).split("/"))
-        return _placed(check_path("layout.pathTemplate", "/".join(filter(None, segments))))
+        return [fill(piece, values) for piece in re.split(r"\{(sourceName|uid)\}", layout.per_row)]
 
 
-def exported_at(head: bytes) -> datetime | None:
-    """The time that an envelope or an index gives in its first bytes."""
-    found = _EXPORTED_AT.search(head)
+def exported_at(head: bytes, rows: Snapshot) -> datetime | None:
+    """The time that an envelope or an index gives in its first bytes, if it is of these rows."""
+    found = _EXPORTED_AT.search(head) if rows.checksum.encode() in head else None
     try:
         return datetime.fromisoformat(found[1].decode()) if found else None
     except ValueError:
@@ -258,7 +261,6 @@ def _embedding(row: Row) -> str | None:
     return found[0] if len(found) == 1 else None
 
 
-@lru_cache(maxsize=1024)
 def _cleaned(text: str, max_bytes: int) -> str:
     text = text.strip()
     if not text.isprintable():

@@ -2,8 +2,10 @@
 
 import base64
 import shutil
+import socket
 import ssl
 import sys
+from urllib.parse import urlsplit
 
 import pytest
 import trustme
@@ -24,11 +26,14 @@ NAME = "git.invalid"
 
 @pytest.fixture
 def resolved(monkeypatch):
+    addresses = [LOOPBACK]
+
     async def resolve(host, *_):
         assert host == NAME
-        return [LOOPBACK]
+        return addresses
 
     monkeypatch.setattr(access, "resolve", resolve)
+    return addresses
 
 
 @pytest.fixture(scope="module")
@@ -127,6 +132,14 @@ async def test_ssh_exports_to_the_address_that_was_resolved(sink, sshd, scratch,
     assert "name: web" in await sshd.repository.ask("show", "main:inventory/shop/all.yaml")
     if sys.platform == "linux":
         await run("grep", "-r", "PRIVATE KEY", scratch, status=1)
+
+
+async def test_each_address_is_tried(sink, server, sshd, resolved):
+    resolved.insert(0, "127.0.0.2")
+    for url, secret in ((sshd.url(NAME), sshd.secret(NAME)), (server.url, None)):
+        with socket.socket() as deaf:
+            deaf.bind((resolved[0], urlsplit(url).port))
+            await sink(url.replace(LOOPBACK, NAME), secret).probe()
 
 
 async def test_ssh_enforces_known_hosts(sink, sshd, tmp_path):

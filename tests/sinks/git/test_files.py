@@ -81,6 +81,14 @@ async def test_unchanged_rows_make_no_commit(sink, repository, spec):
     assert await repository.commits() == 1
 
 
+async def test_a_change_that_has_already_landed_is_not_committed_again(sink, repository):
+    made, before = sink(**LAYOUTS["json"]), rows("cart")
+    await made.export(export(before))
+    await sink(**LAYOUTS["json"]).export(export(rows("web")))
+    await made.export(export(rows("web"), before))
+    assert await repository.commits() == 2
+
+
 @every_layout
 @pytest.mark.parametrize("restart", [False, True])
 async def test_a_full_export_repairs_edits(sink, repository, spec, restart):
@@ -114,6 +122,8 @@ async def test_a_change_renders_and_writes_only_its_own_file(sink, repository, m
     made, before = sink(layout=PER_RESOURCE), rows(*map(str, range(600)))
     await made.export(export(before))
     await repository.edit({"README": "somebody else has pushed"})
+    with pytest.raises(Blocked, match="would share the file"):  # and another inventory has failed
+        await made.export(export(rows("a:b", "a-b"), name="other"))
     rendered, render = [], Files.render
     monkeypatch.setattr(Files, "render", lambda *a: rendered.append(a[1]) or render(*a))
     await made.export(export(before.changed([row("7")], [row("7", n=2)]), before))

@@ -3,6 +3,7 @@
 import asyncio
 import base64
 import os
+import shutil
 import sys
 from urllib.parse import urlsplit
 
@@ -105,3 +106,18 @@ async def test_a_killed_controller_leaves_nothing(server, repository, scratch, t
         assert list(scratch.glob("kubetempo-*"))
     await eventually(lambda: all_ended(children))
     assert not list(scratch.glob("kubetempo-*"))
+
+
+async def test_only_abandoned_workspaces_are_swept(sink, scratch):
+    await sink().export(export(rows("cart")))
+    [living] = scratch.iterdir()
+    shutil.copytree(living, scratch / "kubetempo-git-abandoned")
+    await sink().probe()
+    assert list(scratch.iterdir()) == [living]
+
+
+async def test_a_controller_without_a_temporary_folder_says_so(sink, scratch):
+    scratch.rmdir()
+    for attempt in (sink().probe(), sink().export(export(rows()))):
+        with pytest.raises(Problem, match="cannot run git: No such file"):
+            await attempt
