@@ -18,7 +18,7 @@ async def announce(home: Client, namespace: str, reference: Object, outcome: Out
     now = timestamp(datetime.now(UTC))
     event = {
         "metadata": {"generateName": "kubetempo-"},
-        "involvedObject": reference | {"namespace": namespace},
+        "involvedObject": reference | {"namespace": namespace or None},
         "type": "Warning" if outcome.failed else "Normal",
         "reason": outcome.reason,
         "message": outcome.message,
@@ -28,6 +28,6 @@ async def announce(home: Client, namespace: str, reference: Object, outcome: Out
         "count": 1,
     }
     try:
-        await home.create(await home.discovery.resolve(EVENT), namespace, event)
+        await home.create(await home.discovery.resolve(EVENT), namespace or "default", event)
     except Problem as problem:
         log.debug("no Event was recorded", cause=problem.message)

@@ -1,13 +1,27 @@
 """Many small jobs, a bounded number at a time."""
 
 import asyncio
+import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
 from contextlib import asynccontextmanager
 from typing import TypeVar
 
 LANES = 32
+_TURN_SECONDS = 0.005
 
 T = TypeVar("T")
+
+
+class Pace:
+    """Lets other tasks run in the middle of a long stretch of computing."""
+
+    def __init__(self) -> None:
+        self._since = time.monotonic()
+
+    async def keep(self) -> None:
+        if time.monotonic() - self._since > _TURN_SECONDS:
+            await asyncio.sleep(0)
+            self._since = time.monotonic()
 
 
 @asynccontextmanager

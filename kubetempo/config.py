@@ -120,6 +120,13 @@ class ReadApi(Section):
     address: str = "0.0.0.0:8082"
     certificate_file: Path | None = None
     key_file: Path | None = None
+    """By default the key is in the certificate's file."""
+
+    @model_validator(mode="after")
+    def _no_lone_key(self) -> "ReadApi":
+        if self.key_file and not self.certificate_file:
+            raise ValueError("keyFile needs certificateFile")
+        return self
 
 
 class Inventories(Section):

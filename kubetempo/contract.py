@@ -6,13 +6,15 @@ histories, so a new field needs a default.
 
 import hashlib
 from collections.abc import Iterable
-from dataclasses import dataclass, field
-from datetime import datetime
+from dataclasses import dataclass, field, replace
+from datetime import datetime, timedelta
 from enum import StrEnum
 
 from kubetempo.problems import Blocked, Problem
 
 TASK_QUEUE = "kubetempo"
+INVENTORY_QUEUE = "kubetempo-inventory"
+"""Only the active watcher's process polls it, since that is where the rows are."""
 MAX_HINTS = 64
 MAX_REFUSALS = 50
 MAX_MESSAGE_BYTES = 2048  # a status holds 50 messages, and has to fit into one payload
@@ -32,6 +34,10 @@ def hint(subject: str, version: str) -> Hint:
 
 def subjects(hints: Iterable[Hint]) -> set[str]:
     return {entry.partition("@")[0] for entry in hints}
+
+
+def backoff(failures: int) -> timedelta:
+    return timedelta(seconds=min(2 ** min(failures - 1, 10), 60))
 
 
 def shortened(message: str, limit: int = MAX_MESSAGE_BYTES) -> str:
@@ -54,6 +60,10 @@ class Key:
     name: str
     resource: str = ""
     """PLURAL[.GROUP], for a feature that serves many kinds."""
+
+    @property
+    def task_queue(self) -> str:
+        return INVENTORY_QUEUE if self.feature.startswith("inventory") else TASK_QUEUE
 
     @property
     def workflow_id(self) -> str:
@@ -94,6 +104,7 @@ class State(StrEnum):
     READY = "Ready"
     BLOCKED = "Blocked"  # waits for a change that a watch will report
     FAILING = "Failing"  # is retried with backoff
+    WAITING = "Waiting"  # for a list or an export that is under way
     SUSPENDED = "Suspended"
     DELETING = "Deleting"  # waits for the garbage collector, and is checked again with backoff
     EXPIRED = "Expired"
@@ -127,6 +138,38 @@ class FanOut:
 
 
 @dataclass
+class SinkState:
+    """What an inventory's workflow knows of one of its sinks."""
+
+    started: bool = False
+    """An export has been tried, so the sink may hold rows."""
+    exported_at: datetime | None = None
+    """When the last export that succeeded was decided on. The next four describe that export."""
+    checksum: str = ""
+    generation: int = 0
+    version: str = ""
+    """Of the sink and its Secrets."""
+    refreshed_at: datetime | None = None
+    """When one last wrote every row."""
+    debounced: bool = False
+    """It was passed over when another sink got the same rows again."""
+    failure: Refusal | None = None
+    failures: int = 0
+    job: str = ""
+    """Why an export is to run now, or is running."""
+    decided_at: datetime | None = None
+    due_at: datetime | None = None
+    """When to export again, even if nothing changes."""
+
+    def failed(self, message: str, now: datetime, *, passing: bool = True) -> "SinkState":
+        """Even a failure that will not pass is retried: no watch reports what mends it."""
+        reason = "Progressing" if passing else "ExportTerminal"
+        failure, failures = Refusal(reason, shortened(message, 1000), passing), self.failures + 1
+        due_at = now + (backoff(failures) if passing else timedelta(minutes=1))
+        return replace(self, failure=failure, failures=failures, job="", due_at=due_at)
+
+
+@dataclass
 class Outcome:
     """The result of one pass."""
 
@@ -146,6 +189,8 @@ class Outcome:
     deadline: datetime | None = None
     """When to make a pass, whatever else happens."""
     fan_out: FanOut = field(default_factory=FanOut)
+    sinks: dict[str, SinkState] | None = None
+    """By FAMILY/NAME. `None` leaves them as they were."""
 
     @classmethod
     def of(cls, problem: Problem) -> "Outcome":
@@ -173,6 +218,23 @@ class PassRequest:
     hints: list[Hint] | None = None
     """All that has changed since the previous pass. `None` asks for a full pass."""
     previous: Outcome | None = None
+
+
+@dataclass
+class InventoryRequest:
+    key: Key
+    sinks: dict[str, SinkState] | None
+    """`None` in a new workflow, which takes them from the inventory's status."""
+    resync: bool = False
+    retry: bool = False
+    """Something has changed, so failed sinks need not wait out their backoff."""
+
+
+@dataclass
+class ExportRequest:
+    key: Key
+    sink: str
+    state: SinkState
 
 
 @dataclass

@@ -4,7 +4,13 @@ from collections.abc import Iterable
 
 import yaml
 
+from kubetempo.api.base import CustomResource
 from kubetempo.api.crd import definition
+from kubetempo.api.kollect.inventory import KollectClusterInventory, KollectInventory
+from kubetempo.api.kollect.profile import KollectProfile
+from kubetempo.api.kollect.scope import KollectClusterScope, KollectScope
+from kubetempo.api.kollect.sinks import FAMILIES, KollectConnectionTest
+from kubetempo.api.kollect.target import KollectClusterTarget, KollectTarget
 from kubetempo.api.objects import Object
 from kubetempo.api.resourcesync import ResourceSync, SinkerContainer
 from kubetempo.api.sharekube import ShareKube
@@ -16,9 +22,25 @@ _RBAC = "rbac.authorization.k8s.io"
 READ_VERBS = ["get", "list", "watch"]
 COPY_VERBS = [*READ_VERBS, "create", "patch", "delete"]  # an apply that creates needs two verbs
 
+_RECONCILED: tuple[type[CustomResource], ...] = (
+    KollectInventory,
+    KollectClusterInventory,
+    KollectTarget,
+    KollectClusterTarget,
+    *FAMILIES.values(),
+    KollectConnectionTest,
+)
+_KOLLECT: tuple[type[CustomResource], ...] = (
+    KollectProfile,
+    KollectScope,
+    KollectClusterScope,
+    *_RECONCILED,
+)
+
 
 def crds() -> list[Object]:
-    return [definition(ResourceSync), definition(SinkerContainer), definition(ShareKube)]
+    others = [definition(ResourceSync), definition(SinkerContainer), definition(ShareKube)]
+    return [*others, *map(definition, _KOLLECT)]
 
 
 def definitions(config: Config) -> list[Object]:
@@ -44,6 +66,7 @@ def cluster_role(config: Config) -> Object:
         policy_rule(ShareKube.KIND.group, [ShareKube.PLURAL], [*READ_VERBS, "patch"]),
         policy_rule(ShareKube.KIND.group, [f"{ShareKube.PLURAL}/status"], ["patch"]),
         *(policy_rule(group, sorted(resources), COPY_VERBS) for group, resources in copied.items()),
+        *_inventory_rules(config),
         policy_rule("", ["namespaces"], READ_VERBS),
         policy_rule("", ["events"], ["create"]),
         policy_rule(admission.POLICY.group, policies, READ_VERBS),
@@ -55,6 +78,23 @@ def cluster_role(config: Config) -> Object:
             policy_rule(_RBAC, ["roles", "rolebindings"], COPY_VERBS),
         ]
     return _role("ClusterRole", {"name": NAME}, rules)
+
+
+def _inventory_rules(config: Config) -> list[Object]:
+    group, reconciled = KollectInventory.KIND.group, [model.PLURAL for model in _RECONCILED]
+    rules = [
+        policy_rule(group, [model.PLURAL for model in _KOLLECT], READ_VERBS),
+        policy_rule(group, [*reconciled, *(f"{name}/status" for name in reconciled)], ["patch"]),
+        # Changing an object's owners needs the right to delete it, as does a test's TTL.
+        policy_rule(group, [KollectConnectionTest.PLURAL], ["delete"]),
+        *(policy_rule(e.group, e.resources, READ_VERBS) for e in config.inventories.resources),
+    ]
+    if config.inventories.read_api:
+        rules += [
+            policy_rule("authentication.k8s.io", ["tokenreviews"], ["create"]),
+            policy_rule("authorization.k8s.io", ["subjectaccessreviews"], ["create"]),
+        ]
+    return rules
 
 
 def rbac(config: Config, namespace: str = NAME) -> list[Object]:

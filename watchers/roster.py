@@ -20,7 +20,8 @@ _RPC_TIMEOUT = timedelta(seconds=10)
 
 
 class Watcher(Protocol):
-    feature: str
+    @property
+    def feature(self) -> str: ...
 
     def keys(self) -> Collection[Key] | None:
         """The objects that need a workflow, or `None` while that is not known."""

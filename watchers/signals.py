@@ -11,7 +11,7 @@ import structlog
 from temporalio.client import Client, WorkflowQueryFailedError
 from temporalio.service import RPCError
 
-from kubetempo.contract import TASK_QUEUE, Changes, Hint, Key
+from kubetempo.contract import Changes, Hint, Key
 from kubetempo.echoes import Echoes
 from kubetempo.metrics import SIGNAL_BACKLOG, SIGNALS
 
@@ -56,6 +56,8 @@ class Signals:
 
     def forget(self, key: Key) -> None:
         """The object is gone."""
+        if delivery := self._deliveries.get(key):
+            delivery.add_done_callback(lambda _: self._unconfirmed.pop(key, None))
         del self._unconfirmed[key]
 
     def _start_delivery(self, key: Key) -> asyncio.Task[bool]:
@@ -101,7 +103,7 @@ class Signals:
                     key.feature,
                     {"key": key},  # a `Start`, less the defaults that would clutter the UI
                     id=key.workflow_id,
-                    task_queue=TASK_QUEUE,
+                    task_queue=key.task_queue,
                     start_signal="changed",
                     start_signal_args=[] if hints is None else [hints],
                     rpc_timeout=_RPC_TIMEOUT,

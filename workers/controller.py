@@ -12,12 +12,16 @@ from pathlib import Path
 import platformdirs
 import structlog
 from temporalio.client import Client as Temporal
+from temporalio.worker import Worker
 
+from activities.inventory import InventoryActivities
 from activities.replication import ReplicationActivities
 from activities.resourcesync import SyncActivities
 from activities.sharekube import PreviewActivities
+from kubetempo.collecting.collector import Collector
 from kubetempo.config import Config
 from kubetempo.context import Context
+from kubetempo.contract import INVENTORY_QUEUE, TASK_QUEUE
 from kubetempo.echoes import Echoes
 from kubetempo.kube.client import Client
 from kubetempo.kube.discovery import Resource
@@ -27,6 +31,7 @@ from kubetempo.kube.syncs import Syncs
 from kubetempo.kube.transport import Request
 from kubetempo.kube.watches import Watches
 from kubetempo.problems import Problem
+from watchers.inventory import InventoryWatcher
 from watchers.replication import ReplicationWatcher
 from watchers.resourcesync import SyncWatcher
 from watchers.roster import Watcher, keep_roster
@@ -36,7 +41,9 @@ from workers.admin import serve_admin
 from workers.lease import Lease
 from workers.local.temporal import local_temporal
 from workers.preflight import check_rights, resolve_watches, warn_of_wildcards
+from workers.readapi import serve_inventories
 from workers.temporal import connect_temporal, new_worker, temporal_settings
+from workflows import inventory
 from workflows.replication import ReplicationWorkflow
 from workflows.resourcesync import ResourceSyncWorkflow
 from workflows.sharekube import ShareKubeWorkflow
@@ -44,6 +51,7 @@ from workflows.sharekube import ShareKubeWorkflow
 log = structlog.get_logger(__name__)
 
 WORKFLOWS = (ResourceSyncWorkflow, ReplicationWorkflow, ShareKubeWorkflow)
+_EXPORTS = 1000  # at once. Most of them wait for a network, and a hung sink must not use them up
 
 
 @dataclass(kw_only=True)
@@ -83,27 +91,43 @@ class Controller:
                 await lease.lead(lambda: self._serve(home, temporal, replicated))
 
     async def _serve(self, home: Client, temporal: Temporal, replicated: list[Resource]) -> None:
-        async with aclosing(Remotes(self.config.egress)) as remotes, asyncio.TaskGroup() as tasks:
+        async with AsyncExitStack() as stack:
+            remotes = await stack.enter_async_context(aclosing(Remotes(self.config.egress)))
+            tasks = await stack.enter_async_context(asyncio.TaskGroup())
             # No await until all is wired: every listener must hear the first list.
             watches = Watches(tasks, int(self.config.watch_timeout.total_seconds()))
             context = Context(
                 self.config, home, remotes, watches, Syncs(home, watches), Echoes(), replicated
             )
+            workers = [self._copying_worker(context, temporal)] if self.works else []
             if self.watches:
-                signals = Signals(temporal, context.echoes, tasks)
-                watchers: list[Watcher] = [
-                    SyncWatcher(context, signals, tasks),
-                    ReplicationWatcher(context, signals),
-                    PreviewWatcher(context, signals, tasks),
-                ]
-                for watcher in watchers:
-                    tasks.create_task(keep_roster(watcher, temporal, signals, self.resync_period))
-            try:
-                await (self._work(context, temporal) if self.works else asyncio.Future())
-            finally:
-                self._ready = False
+                collector = Collector(context, tasks)
+                self._watch(context, collector, temporal, tasks)
+                exports = InventoryActivities(context, collector)
+                stack.push_async_callback(exports.aclose)
+                workers.append(
+                    new_worker(
+                        temporal, inventory.WORKFLOWS, exports.all, INVENTORY_QUEUE, _EXPORTS
+                    )
+                )
+                if read_api := self.config.inventories.read_api:
+                    await stack.enter_async_context(serve_inventories(read_api, home, collector))
+            await self._work(workers)
 
-    async def _work(self, context: Context, temporal: Temporal) -> None:
+    def _watch(
+        self, context: Context, collector: Collector, temporal: Temporal, tasks: asyncio.TaskGroup
+    ) -> None:
+        signals = Signals(temporal, context.echoes, tasks)
+        watchers: list[Watcher] = [
+            SyncWatcher(context, signals, tasks),
+            ReplicationWatcher(context, signals),
+            PreviewWatcher(context, signals, tasks),
+            *InventoryWatcher(context, collector, signals).rolls,
+        ]
+        for watcher in watchers:
+            tasks.create_task(keep_roster(watcher, temporal, signals, self.resync_period))
+
+    def _copying_worker(self, context: Context, temporal: Temporal) -> Worker:
         replication = ReplicationActivities(context)
         activities = [
             SyncActivities(context).sync,
@@ -111,8 +135,10 @@ class Controller:
             replication.fan_out,
             PreviewActivities(context).preview,
         ]
-        worker = new_worker(temporal, WORKFLOWS, activities, fan_outs=self.fan_outs)
-        running = asyncio.create_task(worker.run())
+        return new_worker(temporal, WORKFLOWS, activities, TASK_QUEUE, self.fan_outs)
+
+    async def _work(self, workers: list[Worker]) -> None:
+        running = asyncio.gather(*(worker.run() for worker in workers))
         self._ready = True
         log.info("ready")
         try:
@@ -122,7 +148,7 @@ class Controller:
         except asyncio.CancelledError:
             self._ready = False
             # Passes that are under way may finish. If Temporal is gone, nothing can be told to it.
-            await asyncio.wait([asyncio.create_task(worker.shutdown())], timeout=10)
+            await asyncio.wait([asyncio.create_task(w.shutdown()) for w in workers], timeout=10)
             raise
 
     @asynccontextmanager

@@ -68,7 +68,7 @@ def new_worker(
     workflows: Sequence[type],
     activities: Sequence[Callable[..., Any]],
     task_queue: str = TASK_QUEUE,
-    fan_outs: int = 2,
+    long_activities: int = 2,
 ) -> Worker:
     # Without this the sandbox would import these again for every workflow that it loads.
     shared = SandboxRestrictions.default.with_passthrough_modules("kubetempo", "workflows")
@@ -84,7 +84,7 @@ def new_worker(
                 _PASS_SLOTS, ResourceBasedTunerConfig(target_memory_usage=1, target_cpu_usage=1)
             ),
             local_activity_supplier=FixedSizeSlotSupplier(2_000),
-            activity_supplier=FixedSizeSlotSupplier(fan_outs),
+            activity_supplier=FixedSizeSlotSupplier(long_activities),
             nexus_supplier=FixedSizeSlotSupplier(1),
         ),
         sticky_queue_schedule_to_start_timeout=timedelta(seconds=3),

@@ -3,7 +3,8 @@
 Open runs replay this code. A change to the order of its commands needs `workflow.patched`.
 """
 
-from datetime import timedelta
+from collections.abc import Awaitable, Iterator
+from datetime import datetime, timedelta
 from typing import NamedTuple
 
 from temporalio import workflow
@@ -19,25 +20,29 @@ from kubetempo.contract import (
     Start,
     State,
     Status,
+    backoff,
     subjects,
 )
 
 KEPT_PASSES = 50
 MAX_HISTORY_EVENTS = 600
-LONGEST_BACKOFF_SECONDS = 60
 # Retries wait on the loop's own timer, which a change cuts short.
 _ONCE = RetryPolicy(maximum_attempts=1)
 _RETRIED = (State.FAILING, State.DELETING)
 _CLOCK_SKEW_STEP = timedelta(milliseconds=200)  # for a worker that thinks the deadline is ahead
 
 
-class _Alarm(NamedTuple):
+class Alarm(NamedTuple):
     delay: timedelta
     summary: str
     trigger: str
 
+    @classmethod
+    def at(cls, moment: datetime, summary: str, trigger: str) -> "Alarm":
+        return cls(max(moment - workflow.now(), _CLOCK_SKEW_STEP), summary, trigger)
 
-async def run_briefly(activity: str, request: PassRequest, trigger: str) -> Outcome:
+
+async def run_briefly(activity: str, request: object, trigger: str) -> Outcome:
     """A local activity, which starts several times sooner than an ordinary one."""
     outcome: Outcome = await workflow.execute_local_activity(
         activity,
@@ -50,12 +55,12 @@ async def run_briefly(activity: str, request: PassRequest, trigger: str) -> Outc
     return outcome
 
 
-async def run_at_length(activity: str, request: PassRequest, trigger: str) -> Outcome:
+async def run_at_length(activity: str, request: object, summary: str) -> Outcome:
     outcome: Outcome = await workflow.execute_activity(
         activity,
         request,
         result_type=Outcome,
-        summary=f"Pass: {trigger}",
+        summary=summary,
         start_to_close_timeout=timedelta(hours=1),
         heartbeat_timeout=timedelta(seconds=8),
         retry_policy=_ONCE,
@@ -63,7 +68,19 @@ async def run_at_length(activity: str, request: PassRequest, trigger: str) -> Ou
     return outcome
 
 
+async def survive(activities: Awaitable[Outcome]) -> Outcome:
+    try:
+        return await activities
+    except FailureError as error:
+        if is_cancelled_exception(error):
+            raise
+        return Outcome(State.FAILING, "Interrupted", "the pass timed out or lost its worker")
+
+
 class Loop:
+    RETRIES_IN_FULL = True
+    """If not, a retry has only the hints that have come, and the previous outcome, to go by."""
+
     @workflow.init
     def __init__(self, start: Start) -> None:
         self._key = start.key
@@ -73,7 +90,7 @@ class Loop:
         self._resync = start.resync
         self._changes = Changes()
         self._changes.add(start.pending)
-        self._begun = start.status.total
+        self._begun = self._concluded = start.status.total
 
     async def act(self, request: PassRequest, trigger: str) -> Outcome:
         """Run the activities of one pass."""
@@ -94,7 +111,7 @@ class Loop:
         """Resync, and return the outcome of a pass that began after the call."""
         self._resync = True
         begun = self._begun
-        await workflow.wait_condition(lambda: self._status.total > begun)
+        await workflow.wait_condition(lambda: self._concluded > begun)
         assert self._outcome
         return self._outcome
 
@@ -111,13 +128,17 @@ class Loop:
             self._show_state()
             if trigger := await self._next_trigger():
                 await self._make_pass(trigger)
-            # A waiting update has either its answer, or has asked for one more pass.
-            await workflow.wait_condition(lambda: workflow.all_handlers_finished() or self._resync)
+            if self._is_conclusive():
+                self._concluded = self._status.total
+                # A waiting update has either its answer, or has asked for one more pass.
+                await workflow.wait_condition(
+                    lambda: workflow.all_handlers_finished() or self._resync
+                )
             if not workflow.all_handlers_finished():
                 continue
             if self._outcome and self._outcome.state is State.GONE and not self._has_news():
                 return self._outcome
-            if self._history_is_long():
+            if self._can_roll_over():
                 pending = self._changes.take()
                 workflow.continue_as_new(
                     Start(
@@ -133,35 +154,28 @@ class Loop:
     async def _next_trigger(self) -> str | None:
         """Wait, and say what for. `None` is a call to roll the history over."""
         if not self._has_news():
-            alarm = self._alarm()
+            alarm = min(self._alarms(), default=None)
             try:
                 await workflow.wait_condition(
-                    lambda: self._has_news() or self._history_is_long(),
+                    lambda: self._has_news() or self._can_roll_over(),
                     timeout=alarm.delay if alarm else None,
                     timeout_summary=alarm.summary if alarm else None,
                 )
             except TimeoutError:
-                self._changes.add(None)
+                if self.RETRIES_IN_FULL:
+                    self._changes.add(None)
                 return alarm.trigger if alarm else None
         if not self._has_news():
             return None
         self._changes.hints -= self._echoes()
         return self._describe_news()
 
-    def _alarm(self) -> _Alarm | None:
-        """The sooner of the next retry and the deadline."""
-        alarms, outcome = [], self._outcome
-        if outcome and self._failures:
-            seconds = min(2 ** min(self._failures - 1, 10), LONGEST_BACKOFF_SECONDS)
-            alarms.append(
-                _Alarm(timedelta(seconds=seconds), f"Retry after {outcome.reason}", "retry")
-            )
-        if outcome and outcome.deadline:
-            delay = max(outcome.deadline - workflow.now(), _CLOCK_SKEW_STEP)
-            alarms.append(
-                _Alarm(delay, f"Expire at {outcome.deadline:%Y-%m-%d %H:%M:%S} UTC", "deadline")
-            )
-        return min(alarms, default=None)
+    def _alarms(self) -> Iterator[Alarm]:
+        """The times to make a pass even if nothing changes. The soonest becomes a timer."""
+        if (outcome := self._outcome) and self._failures:
+            yield Alarm(backoff(self._failures), f"Retry after {outcome.reason}", "retry")
+        if outcome and (deadline := outcome.deadline):
+            yield Alarm.at(deadline, f"Expire at {deadline:%Y-%m-%d %H:%M:%S} UTC", "deadline")
 
     async def _make_pass(self, trigger: str) -> None:
         # Cleared before the pass, so that whatever arrives during it causes another.
@@ -169,12 +183,7 @@ class Loop:
         request = PassRequest(self._key, None if self._resync else hints, self._outcome)
         self._resync = False
         self._begun += 1
-        try:
-            outcome = await self.act(request, trigger)
-        except FailureError as error:
-            if is_cancelled_exception(error):
-                raise
-            outcome = Outcome(State.FAILING, "Interrupted", "the pass timed out or lost its worker")
+        outcome = await survive(self.act(request, trigger))
         self._failures = self._failures + 1 if outcome.state in _RETRIED else 0
         self._record(trigger, outcome)
 
@@ -208,7 +217,11 @@ class Loop:
         more = f" and {len(names) - 3} more" if len(names) > 3 else ""
         return f"{', '.join(names[:3])}{more} changed"
 
-    def _history_is_long(self) -> bool:
+    def _is_conclusive(self) -> bool:
+        """Whether the latest outcome answers a resync."""
+        return True
+
+    def _can_roll_over(self) -> bool:
         info = workflow.info()
         too_long = info.get_current_history_length() > MAX_HISTORY_EVENTS
         return too_long or info.is_continue_as_new_suggested()

@@ -15,9 +15,7 @@ _CLASSES = {
 }
 
 
-def sink_class(type_: str) -> type[Sink] | None:
-    if type_ not in _CLASSES:
-        return None
+def sink_class(type_: str) -> type[Sink]:
     module, _, name = _CLASSES[type_].partition(".")
     found: type[Sink] = getattr(import_module(f"{__name__}.{module}"), name)
     return found

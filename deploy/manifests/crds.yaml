@@ -521,6 +521,2679 @@ spec:
       type: string
       priority: 1
 ---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: kollectprofiles.kollect.dev
+spec:
+  group: kollect.dev
+  scope: Namespaced
+  names:
+    kind: KollectProfile
+    plural: kollectprofiles
+    singular: kollectprofile
+    shortNames:
+    - kprof
+  versions:
+  - name: v1alpha1
+    served: true
+    storage: true
+    schema:
+      openAPIV3Schema:
+        description: Says which values of a kind of object make up an inventory's row.
+        properties:
+          spec:
+            properties:
+              targetGVK:
+                description: A kind of object.
+                properties:
+                  group:
+                    description: Empty for the core group.
+                    type: string
+                  version:
+                    type: string
+                  kind:
+                    type: string
+                required:
+                - version
+                - kind
+                type: object
+              attributes:
+                items:
+                  properties:
+                    name:
+                      maxLength: 253
+                      minLength: 1
+                      type: string
+                    path:
+                      description: A JSONPath such as $.spec.replicas, cel:EXPRESSION, or helm:release.FIELD.
+                      maxLength: 4096
+                      type: string
+                      x-kubernetes-validations:
+                      - message: 'a CEL expression needs the prefix cel:'
+                        rule: '!self.matches(''^\\s*object[.\\[]'')'
+                    type:
+                      type: string
+                      description: A note for readers. It converts nothing.
+                      nullable: true
+                    optional:
+                      description: Leave the attribute out if it has no value or cannot be evaluated.
+                      type: boolean
+                  required:
+                  - name
+                  - path
+                  type: object
+                maxItems: 256
+                type: array
+                x-kubernetes-list-map-keys:
+                - name
+                x-kubernetes-list-type: map
+              export:
+                properties:
+                  mode:
+                    description: Resource adds the object itself as an attribute.
+                    enum:
+                    - Attributes
+                    - Resource
+                    type: string
+                  as:
+                    description: The name of that attribute. By default `resource`.
+                    maxLength: 253
+                    type: string
+                  include:
+                    enum:
+                    - MetadataOnly
+                    - SpecOnly
+                    - StatusOnly
+                    - SpecAndStatus
+                    - All
+                    type: string
+                  dedupeIdentity:
+                    description: Drop the name, namespace and uid, which the row has already.
+                    type: boolean
+                  prune:
+                    properties:
+                      defaults:
+                        description: Drop managedFields, resourceVersion, generation and the annotations
+                          of kubectl and Argo.
+                        type: boolean
+                      jsonPointers:
+                        items:
+                          pattern: ^/([^~]|~[01])*$
+                          type: string
+                        maxItems: 100
+                        type: array
+                      jsonPaths:
+                        items:
+                          type: string
+                        maxItems: 100
+                        type: array
+                      scrubKeys:
+                        description: Further keys whose values are redacted.
+                        items:
+                          type: string
+                        maxItems: 100
+                        type: array
+                      cel:
+                        description: Not supported.
+                        items:
+                          type: string
+                        maxItems: 100
+                        type: array
+                    type: object
+                type: object
+              metrics:
+                description: Not supported.
+                items:
+                  properties:
+                    name:
+                      type: string
+                    path:
+                      type: string
+                    labels:
+                      items:
+                        type: string
+                      maxItems: 5
+                      type: array
+                  required:
+                  - name
+                  - path
+                  type: object
+                maxItems: 100
+                type: array
+                x-kubernetes-list-map-keys:
+                - name
+                x-kubernetes-list-type: map
+            required:
+            - targetGVK
+            type: object
+            x-kubernetes-validations:
+            - message: 'export needs mode: Resource, or at least one attribute'
+              rule: '!has(self.export) || (has(self.export.mode) && self.export.mode == ''Resource'')
+                || (has(self.attributes) && size(self.attributes) > 0)'
+          status:
+            properties:
+              conditions:
+                items:
+                  description: One aspect of an object's state.
+                  properties:
+                    type:
+                      type: string
+                    status:
+                      description: True, False or Unknown.
+                      type: string
+                    reason:
+                      description: The cause in one CamelCase word.
+                      type: string
+                    message:
+                      description: The cause and the fix, for people.
+                      type: string
+                    lastTransitionTime:
+                      description: When `status` last changed.
+                      format: date-time
+                      type: string
+                    observedGeneration:
+                      format: int64
+                      type: integer
+                      nullable: true
+                  required:
+                  - type
+                  - status
+                  - reason
+                  - message
+                  - lastTransitionTime
+                  type: object
+                type: array
+                nullable: true
+              observedGeneration:
+                format: int64
+                type: integer
+                nullable: true
+            type: object
+            nullable: true
+        required:
+        - spec
+        type: object
+    subresources:
+      status: {}
+    additionalPrinterColumns:
+    - name: Kind
+      jsonPath: .spec.targetGVK.kind
+      type: string
+    - name: Age
+      jsonPath: .metadata.creationTimestamp
+      type: date
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: kollectscopes.kollect.dev
+spec:
+  group: kollect.dev
+  scope: Namespaced
+  names:
+    kind: KollectScope
+    plural: kollectscopes
+    singular: kollectscope
+    shortNames:
+    - kscope
+  versions:
+  - name: v1alpha1
+    served: true
+    storage: true
+    schema:
+      openAPIV3Schema:
+        description: Limits the targets and inventories of its namespace. Of several, the first by name
+          counts.
+        properties:
+          spec:
+            description: An empty list does not restrict.
+            properties:
+              allowedGVKs:
+                items:
+                  description: A kind of object.
+                  properties:
+                    group:
+                      description: Empty for the core group.
+                      type: string
+                    version:
+                      type: string
+                    kind:
+                      type: string
+                  required:
+                  - version
+                  - kind
+                  type: object
+                type: array
+              allowedNamespaces:
+                items:
+                  maxLength: 253
+                  pattern: ^[^/\s]+$
+                  type: string
+                maxItems: 10000
+                type: array
+                x-kubernetes-list-type: set
+              deniedNamespaces:
+                items:
+                  maxLength: 253
+                  pattern: ^[^/\s]+$
+                  type: string
+                maxItems: 10000
+                type: array
+                x-kubernetes-list-type: set
+              snapshotSinkRefs:
+                items:
+                  maxLength: 253
+                  pattern: ^[^/\s]+$
+                  type: string
+                maxItems: 1000
+                type: array
+                x-kubernetes-list-type: set
+              databaseSinkRefs:
+                items:
+                  maxLength: 253
+                  pattern: ^[^/\s]+$
+                  type: string
+                maxItems: 1000
+                type: array
+                x-kubernetes-list-type: set
+              eventSinkRefs:
+                items:
+                  maxLength: 253
+                  pattern: ^[^/\s]+$
+                  type: string
+                maxItems: 1000
+                type: array
+                x-kubernetes-list-type: set
+              minExportInterval:
+                maxLength: 64
+                type: string
+                x-kubernetes-validations:
+                - message: must be a duration from 0s to 24h, such as 30s or 1h30m
+                  rule: duration(self) >= duration('0s') && duration(self) <= duration('24h')
+                description: A floor for the intervals of this namespace's inventories.
+                nullable: true
+            type: object
+        required:
+        - spec
+        type: object
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: kollectclusterscopes.kollect.dev
+spec:
+  group: kollect.dev
+  scope: Cluster
+  names:
+    kind: KollectClusterScope
+    plural: kollectclusterscopes
+    singular: kollectclusterscope
+    shortNames:
+    - kcscope
+  versions:
+  - name: v1alpha1
+    served: true
+    storage: true
+    schema:
+      openAPIV3Schema:
+        description: Limits the cluster-wide targets and inventories. Of several, the first by name counts.
+        properties:
+          spec:
+            description: An empty list does not restrict.
+            properties:
+              allowedGVKs:
+                items:
+                  description: A kind of object.
+                  properties:
+                    group:
+                      description: Empty for the core group.
+                      type: string
+                    version:
+                      type: string
+                    kind:
+                      type: string
+                  required:
+                  - version
+                  - kind
+                  type: object
+                type: array
+              allowedNamespaces:
+                items:
+                  maxLength: 253
+                  pattern: ^[^/\s]+$
+                  type: string
+                maxItems: 10000
+                type: array
+                x-kubernetes-list-type: set
+              deniedNamespaces:
+                items:
+                  maxLength: 253
+                  pattern: ^[^/\s]+$
+                  type: string
+                maxItems: 10000
+                type: array
+                x-kubernetes-list-type: set
+              snapshotSinkRefs:
+                items:
+                  maxLength: 253
+                  pattern: ^[^/\s]+$
+                  type: string
+                maxItems: 1000
+                type: array
+                x-kubernetes-list-type: set
+              databaseSinkRefs:
+                items:
+                  maxLength: 253
+                  pattern: ^[^/\s]+$
+                  type: string
+                maxItems: 1000
+                type: array
+                x-kubernetes-list-type: set
+              eventSinkRefs:
+                items:
+                  maxLength: 253
+                  pattern: ^[^/\s]+$
+                  type: string
+                maxItems: 1000
+                type: array
+                x-kubernetes-list-type: set
+              minExportInterval:
+                maxLength: 64
+                type: string
+                x-kubernetes-validations:
+                - message: must be a duration from 0s to 24h, such as 30s or 1h30m
+                  rule: duration(self) >= duration('0s') && duration(self) <= duration('24h')
+                description: A floor for the intervals of this namespace's inventories.
+                nullable: true
+              allowedStaticRefNamespaces:
+                description: Where the profiles and sinks of cluster-wide targets and inventories may
+                  be.
+                items:
+                  maxLength: 253
+                  pattern: ^[^/\s]+$
+                  type: string
+                maxItems: 10000
+                type: array
+                x-kubernetes-list-type: set
+            type: object
+        required:
+        - spec
+        type: object
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: kollectinventories.kollect.dev
+spec:
+  group: kollect.dev
+  scope: Namespaced
+  names:
+    kind: KollectInventory
+    plural: kollectinventories
+    singular: kollectinventory
+    shortNames:
+    - kinv
+  versions:
+  - name: v1alpha1
+    served: true
+    storage: true
+    schema:
+      openAPIV3Schema:
+        description: Exports the rows of all targets in its namespace to sinks.
+        properties:
+          spec:
+            properties:
+              snapshotSinkRefs:
+                description: KollectSnapshotSinks, each as a name or as {name, exportMinInterval, maxExportBytes}.
+                items:
+                  x-kubernetes-preserve-unknown-fields: true
+                maxItems: 20
+                type: array
+              databaseSinkRefs:
+                description: KollectDatabaseSinks, likewise.
+                items:
+                  x-kubernetes-preserve-unknown-fields: true
+                maxItems: 20
+                type: array
+              eventSinkRefs:
+                description: KollectEventSinks, likewise.
+                items:
+                  x-kubernetes-preserve-unknown-fields: true
+                maxItems: 20
+                type: array
+              exportMinInterval:
+                description: 'How often an unchanged payload is exported again: 30s by default, never
+                  with 0s. A change is exported at once.'
+                maxLength: 64
+                type: string
+                x-kubernetes-validations:
+                - message: must be a duration from 0s to 24h, such as 30s or 1h30m
+                  rule: duration(self) >= duration('0s') && duration(self) <= duration('24h')
+              suspend:
+                type: boolean
+              maxExportBytes:
+                format: int64
+                type: integer
+                minimum: 1
+                nullable: true
+              httpEndpoint:
+                properties:
+                  enabled:
+                    description: Serve this inventory through the read API, if the controller's configuration
+                      has that on.
+                    type: boolean
+                  port:
+                    type: integer
+                    description: 'Not supported: one port serves every inventory.'
+                    maximum: 65535
+                    minimum: 1
+                    nullable: true
+                type: object
+            type: object
+          status:
+            properties:
+              conditions:
+                items:
+                  description: One aspect of an object's state.
+                  properties:
+                    type:
+                      type: string
+                    status:
+                      description: True, False or Unknown.
+                      type: string
+                    reason:
+                      description: The cause in one CamelCase word.
+                      type: string
+                    message:
+                      description: The cause and the fix, for people.
+                      type: string
+                    lastTransitionTime:
+                      description: When `status` last changed.
+                      format: date-time
+                      type: string
+                    observedGeneration:
+                      format: int64
+                      type: integer
+                      nullable: true
+                  required:
+                  - type
+                  - status
+                  - reason
+                  - message
+                  - lastTransitionTime
+                  type: object
+                type: array
+                nullable: true
+              observedGeneration:
+                format: int64
+                type: integer
+                nullable: true
+              itemCount:
+                format: int64
+                type: integer
+                nullable: true
+              lastExportTime:
+                format: date-time
+                type: string
+                nullable: true
+              sinkExports:
+                items:
+                  properties:
+                    name:
+                      description: FAMILY/NAME, such as database/warehouse.
+                      type: string
+                    namespace:
+                      type: string
+                      nullable: true
+                    started:
+                      type: boolean
+                      description: The sink may hold rows. It is recorded before the first export.
+                      nullable: true
+                    lastExportTime:
+                      format: date-time
+                      type: string
+                      nullable: true
+                    lastChecksum:
+                      type: string
+                      nullable: true
+                    lastGeneration:
+                      format: int64
+                      type: integer
+                      nullable: true
+                    conditions:
+                      items:
+                        description: One aspect of an object's state.
+                        properties:
+                          type:
+                            type: string
+                          status:
+                            description: True, False or Unknown.
+                            type: string
+                          reason:
+                            description: The cause in one CamelCase word.
+                            type: string
+                          message:
+                            description: The cause and the fix, for people.
+                            type: string
+                          lastTransitionTime:
+                            description: When `status` last changed.
+                            format: date-time
+                            type: string
+                          observedGeneration:
+                            format: int64
+                            type: integer
+                            nullable: true
+                        required:
+                        - type
+                        - status
+                        - reason
+                        - message
+                        - lastTransitionTime
+                        type: object
+                      type: array
+                      nullable: true
+                  required:
+                  - name
+                  type: object
+                type: array
+                nullable: true
+              exportedBy:
+                type: string
+                description: kubetempo, once it has taken over.
+                nullable: true
+            type: object
+            nullable: true
+        type: object
+    subresources:
+      status: {}
+    additionalPrinterColumns:
+    - name: Items
+      jsonPath: .status.itemCount
+      type: integer
+    - name: Ready
+      jsonPath: .status.conditions[?(@.type=="Ready")].status
+      type: string
+    - name: Synced
+      jsonPath: .status.conditions[?(@.type=="Synced")].status
+      type: string
+    - name: Reason
+      jsonPath: .status.conditions[?(@.type=="Synced")].reason
+      type: string
+    - name: Exported
+      jsonPath: .status.lastExportTime
+      type: date
+    - name: Age
+      jsonPath: .metadata.creationTimestamp
+      type: date
+    - name: Message
+      jsonPath: .status.conditions[?(@.type=="Synced")].message
+      type: string
+      priority: 1
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: kollectclusterinventories.kollect.dev
+spec:
+  group: kollect.dev
+  scope: Cluster
+  names:
+    kind: KollectClusterInventory
+    plural: kollectclusterinventories
+    singular: kollectclusterinventory
+    shortNames:
+    - kcinv
+  versions:
+  - name: v1alpha1
+    served: true
+    storage: true
+    schema:
+      openAPIV3Schema:
+        description: Exports the rows of KollectClusterTargets in many namespaces to sinks.
+        properties:
+          spec:
+            properties:
+              snapshotSinkRefs:
+                description: KollectSnapshotSinks, each as a name or as {name, exportMinInterval, maxExportBytes}.
+                items:
+                  x-kubernetes-preserve-unknown-fields: true
+                maxItems: 20
+                type: array
+              databaseSinkRefs:
+                description: KollectDatabaseSinks, likewise.
+                items:
+                  x-kubernetes-preserve-unknown-fields: true
+                maxItems: 20
+                type: array
+              eventSinkRefs:
+                description: KollectEventSinks, likewise.
+                items:
+                  x-kubernetes-preserve-unknown-fields: true
+                maxItems: 20
+                type: array
+              exportMinInterval:
+                description: 'How often an unchanged payload is exported again: 30s by default, never
+                  with 0s. A change is exported at once.'
+                maxLength: 64
+                type: string
+                x-kubernetes-validations:
+                - message: must be a duration from 0s to 24h, such as 30s or 1h30m
+                  rule: duration(self) >= duration('0s') && duration(self) <= duration('24h')
+              suspend:
+                type: boolean
+              namespaceSelector:
+                properties:
+                  matchLabels:
+                    additionalProperties:
+                      type: string
+                    type: object
+                  matchExpressions:
+                    items:
+                      properties:
+                        key:
+                          type: string
+                        operator:
+                          enum:
+                          - In
+                          - NotIn
+                          - Exists
+                          - DoesNotExist
+                          type: string
+                        values:
+                          items:
+                            type: string
+                          type: array
+                      required:
+                      - key
+                      - operator
+                      type: object
+                    maxItems: 100
+                    type: array
+                type: object
+                x-kubernetes-validations:
+                - message: must select by at least one label
+                  rule: (has(self.matchLabels) && size(self.matchLabels) > 0) || (has(self.matchExpressions)
+                    && size(self.matchExpressions) > 0)
+              namespaces:
+                description: If there are any, a namespace must be listed as well as selected.
+                items:
+                  maxLength: 253
+                  pattern: ^[^/\s]+$
+                  type: string
+                maxItems: 10000
+                type: array
+                x-kubernetes-list-type: set
+              targetRefs:
+                description: KollectClusterTargets. Without any, those that targetSelector selects.
+                items:
+                  maxLength: 253
+                  pattern: ^[^/\s]+$
+                  type: string
+                maxItems: 1000
+                type: array
+                x-kubernetes-list-type: set
+              targetSelector:
+                properties:
+                  matchLabels:
+                    additionalProperties:
+                      type: string
+                    type: object
+                  matchExpressions:
+                    items:
+                      properties:
+                        key:
+                          type: string
+                        operator:
+                          enum:
+                          - In
+                          - NotIn
+                          - Exists
+                          - DoesNotExist
+                          type: string
+                        values:
+                          items:
+                            type: string
+                          type: array
+                      required:
+                      - key
+                      - operator
+                      type: object
+                    maxItems: 100
+                    type: array
+                type: object
+                nullable: true
+              profileRef:
+                properties:
+                  name:
+                    maxLength: 253
+                    pattern: ^[^/\s]+$
+                    type: string
+                  namespace:
+                    type: string
+                    nullable: true
+                required:
+                - name
+                type: object
+                description: Only checked against the KollectClusterScope.
+                nullable: true
+              sinkNamespace:
+                description: Where the sinks are, unless a ref names a namespace. By default kollect-system.
+                maxLength: 253
+                pattern: ^[^/\s]+$
+                type: string
+              dedupe:
+                description: byResourceUID keeps one row of an object that several targets collect.
+                enum:
+                - keepAll
+                - byResourceUID
+                type: string
+            required:
+            - namespaceSelector
+            type: object
+          status:
+            properties:
+              conditions:
+                items:
+                  description: One aspect of an object's state.
+                  properties:
+                    type:
+                      type: string
+                    status:
+                      description: True, False or Unknown.
+                      type: string
+                    reason:
+                      description: The cause in one CamelCase word.
+                      type: string
+                    message:
+                      description: The cause and the fix, for people.
+                      type: string
+                    lastTransitionTime:
+                      description: When `status` last changed.
+                      format: date-time
+                      type: string
+                    observedGeneration:
+                      format: int64
+                      type: integer
+                      nullable: true
+                  required:
+                  - type
+                  - status
+                  - reason
+                  - message
+                  - lastTransitionTime
+                  type: object
+                type: array
+                nullable: true
+              observedGeneration:
+                format: int64
+                type: integer
+                nullable: true
+              itemCount:
+                format: int64
+                type: integer
+                nullable: true
+              lastExportTime:
+                format: date-time
+                type: string
+                nullable: true
+              sinkExports:
+                items:
+                  properties:
+                    name:
+                      description: FAMILY/NAME, such as database/warehouse.
+                      type: string
+                    namespace:
+                      type: string
+                      nullable: true
+                    started:
+                      type: boolean
+                      description: The sink may hold rows. It is recorded before the first export.
+                      nullable: true
+                    lastExportTime:
+                      format: date-time
+                      type: string
+                      nullable: true
+                    lastChecksum:
+                      type: string
+                      nullable: true
+                    lastGeneration:
+                      format: int64
+                      type: integer
+                      nullable: true
+                    conditions:
+                      items:
+                        description: One aspect of an object's state.
+                        properties:
+                          type:
+                            type: string
+                          status:
+                            description: True, False or Unknown.
+                            type: string
+                          reason:
+                            description: The cause in one CamelCase word.
+                            type: string
+                          message:
+                            description: The cause and the fix, for people.
+                            type: string
+                          lastTransitionTime:
+                            description: When `status` last changed.
+                            format: date-time
+                            type: string
+                          observedGeneration:
+                            format: int64
+                            type: integer
+                            nullable: true
+                        required:
+                        - type
+                        - status
+                        - reason
+                        - message
+                        - lastTransitionTime
+                        type: object
+                      type: array
+                      nullable: true
+                  required:
+                  - name
+                  type: object
+                type: array
+                nullable: true
+              exportedBy:
+                type: string
+                description: kubetempo, once it has taken over.
+                nullable: true
+              targetCount:
+                type: integer
+                nullable: true
+              namespaceShardCount:
+                type: integer
+                nullable: true
+              namespaceShards:
+                items:
+                  properties:
+                    namespace:
+                      type: string
+                    itemCount:
+                      format: int64
+                      type: integer
+                    targetCount:
+                      type: integer
+                    checksum:
+                      type: string
+                  required:
+                  - namespace
+                  type: object
+                type: array
+                description: The first 100.
+                nullable: true
+            type: object
+            nullable: true
+        required:
+        - spec
+        type: object
+    subresources:
+      status: {}
+    additionalPrinterColumns:
+    - name: Items
+      jsonPath: .status.itemCount
+      type: integer
+    - name: Ready
+      jsonPath: .status.conditions[?(@.type=="Ready")].status
+      type: string
+    - name: Synced
+      jsonPath: .status.conditions[?(@.type=="Synced")].status
+      type: string
+    - name: Reason
+      jsonPath: .status.conditions[?(@.type=="Synced")].reason
+      type: string
+    - name: Exported
+      jsonPath: .status.lastExportTime
+      type: date
+    - name: Age
+      jsonPath: .metadata.creationTimestamp
+      type: date
+    - name: Message
+      jsonPath: .status.conditions[?(@.type=="Synced")].message
+      type: string
+      priority: 1
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: kollecttargets.kollect.dev
+spec:
+  group: kollect.dev
+  scope: Namespaced
+  names:
+    kind: KollectTarget
+    plural: kollecttargets
+    singular: kollecttarget
+    shortNames:
+    - ktgt
+  versions:
+  - name: v1alpha1
+    served: true
+    storage: true
+    schema:
+      openAPIV3Schema:
+        description: Collects objects into the inventories of its namespace.
+        properties:
+          status:
+            properties:
+              conditions:
+                items:
+                  description: One aspect of an object's state.
+                  properties:
+                    type:
+                      type: string
+                    status:
+                      description: True, False or Unknown.
+                      type: string
+                    reason:
+                      description: The cause in one CamelCase word.
+                      type: string
+                    message:
+                      description: The cause and the fix, for people.
+                      type: string
+                    lastTransitionTime:
+                      description: When `status` last changed.
+                      format: date-time
+                      type: string
+                    observedGeneration:
+                      format: int64
+                      type: integer
+                      nullable: true
+                  required:
+                  - type
+                  - status
+                  - reason
+                  - message
+                  - lastTransitionTime
+                  type: object
+                type: array
+                nullable: true
+              observedGeneration:
+                format: int64
+                type: integer
+                nullable: true
+              collectedCount:
+                format: int64
+                type: integer
+                nullable: true
+              collectedCountUpdatedAt:
+                format: date-time
+                type: string
+                nullable: true
+              matchedNamespaces:
+                items:
+                  type: string
+                type: array
+                description: The first 100 that the spec selects.
+                nullable: true
+              effectiveNamespaces:
+                items:
+                  type: string
+                type: array
+                description: The first 100 of those that may be read.
+                nullable: true
+              ungrantedNamespaces:
+                items:
+                  type: string
+                type: array
+                description: The first 100 of those that have not agreed to be read.
+                nullable: true
+              activeResourceRules:
+                type: integer
+                nullable: true
+              extractionFailures:
+                type: integer
+                nullable: true
+              lastExtractionError:
+                type: string
+                nullable: true
+            type: object
+            nullable: true
+          spec:
+            properties:
+              includedNamespaces:
+                items:
+                  maxLength: 253
+                  pattern: ^[^/\s]+$
+                  type: string
+                maxItems: 10000
+                type: array
+                x-kubernetes-list-type: set
+              excludedNamespaces:
+                items:
+                  maxLength: 253
+                  pattern: ^[^/\s]+$
+                  type: string
+                maxItems: 10000
+                type: array
+                x-kubernetes-list-type: set
+              namespaceExcludeSelector:
+                properties:
+                  matchLabels:
+                    additionalProperties:
+                      type: string
+                    type: object
+                  matchExpressions:
+                    items:
+                      properties:
+                        key:
+                          type: string
+                        operator:
+                          enum:
+                          - In
+                          - NotIn
+                          - Exists
+                          - DoesNotExist
+                          type: string
+                        values:
+                          items:
+                            type: string
+                          type: array
+                      required:
+                      - key
+                      - operator
+                      type: object
+                    maxItems: 100
+                    type: array
+                type: object
+                nullable: true
+              resourceRules:
+                description: If there are any, an object must pass one, and names and labelSelector do
+                  not count.
+                items:
+                  description: An object passes if all that the rule says holds.
+                  properties:
+                    matchLabels:
+                      additionalProperties:
+                        type: string
+                      type: object
+                    matchExpressions:
+                      items:
+                        properties:
+                          key:
+                            type: string
+                          operator:
+                            enum:
+                            - In
+                            - NotIn
+                            - Exists
+                            - DoesNotExist
+                            type: string
+                          values:
+                            items:
+                              type: string
+                            type: array
+                        required:
+                        - key
+                        - operator
+                        type: object
+                      maxItems: 100
+                      type: array
+                    gvk:
+                      description: A kind of object.
+                      properties:
+                        group:
+                          description: Empty for the core group.
+                          type: string
+                        version:
+                          type: string
+                        kind:
+                          type: string
+                      required:
+                      - version
+                      - kind
+                      type: object
+                    namespaceSelector:
+                      properties:
+                        matchLabels:
+                          additionalProperties:
+                            type: string
+                          type: object
+                        matchExpressions:
+                          items:
+                            properties:
+                              key:
+                                type: string
+                              operator:
+                                enum:
+                                - In
+                                - NotIn
+                                - Exists
+                                - DoesNotExist
+                                type: string
+                              values:
+                                items:
+                                  type: string
+                                type: array
+                            required:
+                            - key
+                            - operator
+                            type: object
+                          maxItems: 100
+                          type: array
+                      type: object
+                      nullable: true
+                    matchPolicy:
+                      description: CEL on `object`, without a prefix.
+                      maxLength: 4096
+                      type: string
+                  required:
+                  - gvk
+                  type: object
+                maxItems: 64
+                type: array
+              suspend:
+                description: Takes the target's rows out of its inventories.
+                type: boolean
+              profileRef:
+                description: A KollectProfile in this namespace.
+                maxLength: 253
+                pattern: ^[^/\s]+$
+                type: string
+              namespaceSelector:
+                properties:
+                  matchLabels:
+                    additionalProperties:
+                      type: string
+                    type: object
+                  matchExpressions:
+                    items:
+                      properties:
+                        key:
+                          type: string
+                        operator:
+                          enum:
+                          - In
+                          - NotIn
+                          - Exists
+                          - DoesNotExist
+                          type: string
+                        values:
+                          items:
+                            type: string
+                          type: array
+                      required:
+                      - key
+                      - operator
+                      type: object
+                    maxItems: 100
+                    type: array
+                type: object
+                nullable: true
+              labelSelector:
+                properties:
+                  matchLabels:
+                    additionalProperties:
+                      type: string
+                    type: object
+                  matchExpressions:
+                    items:
+                      properties:
+                        key:
+                          type: string
+                        operator:
+                          enum:
+                          - In
+                          - NotIn
+                          - Exists
+                          - DoesNotExist
+                          type: string
+                        values:
+                          items:
+                            type: string
+                          type: array
+                      required:
+                      - key
+                      - operator
+                      type: object
+                    maxItems: 100
+                    type: array
+                type: object
+                nullable: true
+              names:
+                items:
+                  type: string
+                maxItems: 10000
+                type: array
+              watchMode:
+                description: OptIn collects only what is marked kollect.dev/watch=enabled, or is in such
+                  a namespace.
+                enum:
+                - All
+                - OptIn
+                type: string
+            required:
+            - profileRef
+            type: object
+        required:
+        - spec
+        type: object
+    subresources:
+      status: {}
+    additionalPrinterColumns:
+    - name: Collected
+      jsonPath: .status.collectedCount
+      type: integer
+    - name: Updated
+      jsonPath: .status.collectedCountUpdatedAt
+      type: date
+    - name: Ready
+      jsonPath: .status.conditions[?(@.type=="Ready")].status
+      type: string
+    - name: Reason
+      jsonPath: .status.conditions[?(@.type=="Ready")].reason
+      type: string
+    - name: Age
+      jsonPath: .metadata.creationTimestamp
+      type: date
+    - name: Message
+      jsonPath: .status.conditions[?(@.type=="Ready")].message
+      type: string
+      priority: 1
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: kollectclustertargets.kollect.dev
+spec:
+  group: kollect.dev
+  scope: Cluster
+  names:
+    kind: KollectClusterTarget
+    plural: kollectclustertargets
+    singular: kollectclustertarget
+    shortNames:
+    - kctgt
+  versions:
+  - name: v1alpha1
+    served: true
+    storage: true
+    schema:
+      openAPIV3Schema:
+        description: Acts as a KollectTarget in each namespace that it selects, for that namespace's objects.
+        properties:
+          status:
+            properties:
+              conditions:
+                items:
+                  description: One aspect of an object's state.
+                  properties:
+                    type:
+                      type: string
+                    status:
+                      description: True, False or Unknown.
+                      type: string
+                    reason:
+                      description: The cause in one CamelCase word.
+                      type: string
+                    message:
+                      description: The cause and the fix, for people.
+                      type: string
+                    lastTransitionTime:
+                      description: When `status` last changed.
+                      format: date-time
+                      type: string
+                    observedGeneration:
+                      format: int64
+                      type: integer
+                      nullable: true
+                  required:
+                  - type
+                  - status
+                  - reason
+                  - message
+                  - lastTransitionTime
+                  type: object
+                type: array
+                nullable: true
+              observedGeneration:
+                format: int64
+                type: integer
+                nullable: true
+              collectedCount:
+                format: int64
+                type: integer
+                nullable: true
+              collectedCountUpdatedAt:
+                format: date-time
+                type: string
+                nullable: true
+              matchedNamespaces:
+                items:
+                  type: string
+                type: array
+                description: The first 100 that the spec selects.
+                nullable: true
+              effectiveNamespaces:
+                items:
+                  type: string
+                type: array
+                description: The first 100 of those that may be read.
+                nullable: true
+              ungrantedNamespaces:
+                items:
+                  type: string
+                type: array
+                description: The first 100 of those that have not agreed to be read.
+                nullable: true
+              activeResourceRules:
+                type: integer
+                nullable: true
+              extractionFailures:
+                type: integer
+                nullable: true
+              lastExtractionError:
+                type: string
+                nullable: true
+            type: object
+            nullable: true
+          spec:
+            properties:
+              includedNamespaces:
+                items:
+                  maxLength: 253
+                  pattern: ^[^/\s]+$
+                  type: string
+                maxItems: 10000
+                type: array
+                x-kubernetes-list-type: set
+              excludedNamespaces:
+                items:
+                  maxLength: 253
+                  pattern: ^[^/\s]+$
+                  type: string
+                maxItems: 10000
+                type: array
+                x-kubernetes-list-type: set
+              namespaceExcludeSelector:
+                properties:
+                  matchLabels:
+                    additionalProperties:
+                      type: string
+                    type: object
+                  matchExpressions:
+                    items:
+                      properties:
+                        key:
+                          type: string
+                        operator:
+                          enum:
+                          - In
+                          - NotIn
+                          - Exists
+                          - DoesNotExist
+                          type: string
+                        values:
+                          items:
+                            type: string
+                          type: array
+                      required:
+                      - key
+                      - operator
+                      type: object
+                    maxItems: 100
+                    type: array
+                type: object
+                nullable: true
+              resourceRules:
+                description: If there are any, an object must pass one, and names and labelSelector do
+                  not count.
+                items:
+                  description: An object passes if all that the rule says holds.
+                  properties:
+                    matchLabels:
+                      additionalProperties:
+                        type: string
+                      type: object
+                    matchExpressions:
+                      items:
+                        properties:
+                          key:
+                            type: string
+                          operator:
+                            enum:
+                            - In
+                            - NotIn
+                            - Exists
+                            - DoesNotExist
+                            type: string
+                          values:
+                            items:
+                              type: string
+                            type: array
+                        required:
+                        - key
+                        - operator
+                        type: object
+                      maxItems: 100
+                      type: array
+                    gvk:
+                      description: A kind of object.
+                      properties:
+                        group:
+                          description: Empty for the core group.
+                          type: string
+                        version:
+                          type: string
+                        kind:
+                          type: string
+                      required:
+                      - version
+                      - kind
+                      type: object
+                    namespaceSelector:
+                      properties:
+                        matchLabels:
+                          additionalProperties:
+                            type: string
+                          type: object
+                        matchExpressions:
+                          items:
+                            properties:
+                              key:
+                                type: string
+                              operator:
+                                enum:
+                                - In
+                                - NotIn
+                                - Exists
+                                - DoesNotExist
+                                type: string
+                              values:
+                                items:
+                                  type: string
+                                type: array
+                            required:
+                            - key
+                            - operator
+                            type: object
+                          maxItems: 100
+                          type: array
+                      type: object
+                      nullable: true
+                    matchPolicy:
+                      description: CEL on `object`, without a prefix.
+                      maxLength: 4096
+                      type: string
+                  required:
+                  - gvk
+                  type: object
+                maxItems: 64
+                type: array
+              suspend:
+                description: Takes the target's rows out of its inventories.
+                type: boolean
+              profileRef:
+                properties:
+                  name:
+                    maxLength: 253
+                    pattern: ^[^/\s]+$
+                    type: string
+                  namespace:
+                    maxLength: 253
+                    pattern: ^[^/\s]+$
+                    type: string
+                required:
+                - name
+                - namespace
+                type: object
+              namespaceSelector:
+                properties:
+                  matchLabels:
+                    additionalProperties:
+                      type: string
+                    type: object
+                  matchExpressions:
+                    items:
+                      properties:
+                        key:
+                          type: string
+                        operator:
+                          enum:
+                          - In
+                          - NotIn
+                          - Exists
+                          - DoesNotExist
+                          type: string
+                        values:
+                          items:
+                            type: string
+                          type: array
+                      required:
+                      - key
+                      - operator
+                      type: object
+                    maxItems: 100
+                    type: array
+                type: object
+                x-kubernetes-validations:
+                - message: must select by at least one label
+                  rule: (has(self.matchLabels) && size(self.matchLabels) > 0) || (has(self.matchExpressions)
+                    && size(self.matchExpressions) > 0)
+            required:
+            - profileRef
+            - namespaceSelector
+            type: object
+        required:
+        - spec
+        type: object
+    subresources:
+      status: {}
+    additionalPrinterColumns:
+    - name: Collected
+      jsonPath: .status.collectedCount
+      type: integer
+    - name: Updated
+      jsonPath: .status.collectedCountUpdatedAt
+      type: date
+    - name: Ready
+      jsonPath: .status.conditions[?(@.type=="Ready")].status
+      type: string
+    - name: Reason
+      jsonPath: .status.conditions[?(@.type=="Ready")].reason
+      type: string
+    - name: Age
+      jsonPath: .metadata.creationTimestamp
+      type: date
+    - name: Message
+      jsonPath: .status.conditions[?(@.type=="Ready")].message
+      type: string
+      priority: 1
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: kollectsnapshotsinks.kollect.dev
+spec:
+  group: kollect.dev
+  scope: Namespaced
+  names:
+    kind: KollectSnapshotSink
+    plural: kollectsnapshotsinks
+    singular: kollectsnapshotsink
+    shortNames:
+    - ksnap
+  versions:
+  - name: v1alpha1
+    served: true
+    storage: true
+    schema:
+      openAPIV3Schema:
+        description: A Git repository or a bucket that holds inventories as files.
+        properties:
+          spec:
+            properties:
+              type:
+                enum:
+                - git
+                - gitlab
+                - s3
+                - gcs
+                type: string
+              endpoint:
+                type: string
+              secretRef:
+                properties:
+                  name:
+                    maxLength: 253
+                    pattern: ^[^/\s]+$
+                    type: string
+                  namespace:
+                    type: string
+                    nullable: true
+                required:
+                - name
+                type: object
+                description: 'Credentials. A Secret of another namespace must allow this one: kubetempo.dev/allow-read.'
+                nullable: true
+              cluster:
+                description: What this cluster is called in the sink.
+                type: string
+              connectionTest:
+                type: boolean
+              exportMinInterval:
+                maxLength: 64
+                type: string
+                x-kubernetes-validations:
+                - message: must be a duration from 0s to 24h, such as 30s or 1h30m
+                  rule: duration(self) >= duration('0s') && duration(self) <= duration('24h')
+                nullable: true
+              pathTemplate:
+                type: string
+                nullable: true
+              provisioning:
+                properties:
+                  mode:
+                    enum:
+                    - ensure
+                    - existing
+                    type: string
+                  naming:
+                    properties:
+                      template:
+                        type: string
+                        nullable: true
+                    type: object
+                    nullable: true
+                type: object
+              options:
+                additionalProperties:
+                  type: string
+                description: Not supported.
+                maxProperties: 64
+                type: object
+                x-kubernetes-validations:
+                - message: credentials belong in a Secret
+                  rule: self.all(k, !k.matches('(?i)passw|token|secret|credential|(api|private)[-_]?key'))
+              tls:
+                properties:
+                  insecureSkipVerify:
+                    type: boolean
+                  caBundle:
+                    type: string
+                    description: Base64 of PEM certificates.
+                    format: byte
+                    nullable: true
+                  caSecretRef:
+                    properties:
+                      name:
+                        maxLength: 253
+                        pattern: ^[^/\s]+$
+                        type: string
+                      namespace:
+                        type: string
+                        nullable: true
+                    required:
+                    - name
+                    type: object
+                    description: A Secret with the key tls.crt, ca.crt or ca.pem.
+                    nullable: true
+                type: object
+                nullable: true
+              serialization:
+                properties:
+                  format:
+                    enum:
+                    - json
+                    - yaml
+                    - ndjson
+                    - parquet
+                    - csv
+                    type: string
+                    nullable: true
+                  compression:
+                    enum:
+                    - none
+                    - gzip
+                    - snappy
+                    - zstd
+                    type: string
+                type: object
+              layout:
+                description: How rows become files in Git.
+                properties:
+                  mode:
+                    enum:
+                    - document
+                    - perResource
+                    - split
+                    type: string
+                  content:
+                    enum:
+                    - item
+                    - attributes
+                    - manifest
+                    type: string
+                  pathTemplate:
+                    type: string
+                    nullable: true
+                  index:
+                    properties:
+                      enabled:
+                        type: boolean
+                        nullable: true
+                      pathTemplate:
+                        type: string
+                        nullable: true
+                    type: object
+                  filename:
+                    properties:
+                      groupInPath:
+                        enum:
+                        - auto
+                        - always
+                        - never
+                        type: string
+                      lowercaseKind:
+                        type: boolean
+                      maxSegmentLength:
+                        maximum: 255
+                        minimum: 1
+                        type: integer
+                    type: object
+                type: object
+                nullable: true
+              git:
+                properties:
+                  branch:
+                    type: string
+                    description: 'By default that of the endpoint''s #branch=NAME, or main.'
+                    nullable: true
+                  pushPolicy:
+                    enum:
+                    - Commit
+                    - ForcePush
+                    type: string
+                  auth:
+                    properties:
+                      type:
+                        enum:
+                        - token
+                        - ssh
+                        type: string
+                        nullable: true
+                      secretRef:
+                        properties:
+                          name:
+                            maxLength: 253
+                            pattern: ^[^/\s]+$
+                            type: string
+                          namespace:
+                            type: string
+                            nullable: true
+                        required:
+                        - name
+                        type: object
+                        nullable: true
+                    type: object
+                  commitMessage:
+                    type: string
+                    nullable: true
+                  commitBody:
+                    type: string
+                    nullable: true
+                  commitTrailers:
+                    items:
+                      type: string
+                    maxItems: 100
+                    type: array
+                  author:
+                    properties:
+                      name:
+                        type: string
+                      email:
+                        type: string
+                    type: object
+                  cloneDepth:
+                    minimum: 1
+                    type: integer
+                  prune:
+                    type: boolean
+                  engine:
+                    enum:
+                    - go-git
+                    - cli
+                    type: string
+                    nullable: true
+                  forceBasicAuth:
+                    type: boolean
+                type: object
+              gitlab:
+                properties:
+                  mergeRequest:
+                    properties:
+                      mode:
+                        description: merge_request is not supported.
+                        enum:
+                        - direct
+                        - merge_request
+                        type: string
+                      targetBranch:
+                        type: string
+                        nullable: true
+                      branchPrefix:
+                        type: string
+                        nullable: true
+                      titleTemplate:
+                        type: string
+                        nullable: true
+                      autoMerge:
+                        type: boolean
+                    type: object
+                type: object
+              objectStore:
+                properties:
+                  format:
+                    description: parquet is not supported.
+                    enum:
+                    - json
+                    - parquet
+                    type: string
+                  hotAttributes:
+                    items:
+                      type: string
+                    type: array
+                type: object
+            required:
+            - type
+            type: object
+            x-kubernetes-validations:
+            - message: spec.git is for git or gitlab
+              rule: '!has(self.git) || self.type in [''git'', ''gitlab'']'
+            - message: spec.gitlab is for gitlab
+              rule: '!has(self.gitlab) || self.type in [''gitlab'']'
+            - message: spec.objectStore is for s3 or gcs
+              rule: '!has(self.objectStore) || self.type in [''s3'', ''gcs'']'
+          status:
+            properties:
+              conditions:
+                items:
+                  description: One aspect of an object's state.
+                  properties:
+                    type:
+                      type: string
+                    status:
+                      description: True, False or Unknown.
+                      type: string
+                    reason:
+                      description: The cause in one CamelCase word.
+                      type: string
+                    message:
+                      description: The cause and the fix, for people.
+                      type: string
+                    lastTransitionTime:
+                      description: When `status` last changed.
+                      format: date-time
+                      type: string
+                    observedGeneration:
+                      format: int64
+                      type: integer
+                      nullable: true
+                  required:
+                  - type
+                  - status
+                  - reason
+                  - message
+                  - lastTransitionTime
+                  type: object
+                type: array
+                nullable: true
+              observedGeneration:
+                format: int64
+                type: integer
+                nullable: true
+            type: object
+            nullable: true
+        required:
+        - spec
+        type: object
+    subresources:
+      status: {}
+    additionalPrinterColumns:
+    - name: Type
+      jsonPath: .spec.type
+      type: string
+    - name: Verified
+      jsonPath: .status.conditions[?(@.type=="ConnectionVerified")].status
+      type: string
+    - name: Age
+      jsonPath: .metadata.creationTimestamp
+      type: date
+    - name: Message
+      jsonPath: .status.conditions[?(@.type=="ConnectionVerified")].message
+      type: string
+      priority: 1
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: kollectdatabasesinks.kollect.dev
+spec:
+  group: kollect.dev
+  scope: Namespaced
+  names:
+    kind: KollectDatabaseSink
+    plural: kollectdatabasesinks
+    singular: kollectdatabasesink
+    shortNames:
+    - kdb
+  versions:
+  - name: v1alpha1
+    served: true
+    storage: true
+    schema:
+      openAPIV3Schema:
+        description: A table that holds inventories as rows.
+        properties:
+          spec:
+            properties:
+              type:
+                description: Only postgres is supported.
+                enum:
+                - postgres
+                - bigquery
+                - mongodb
+                type: string
+              endpoint:
+                type: string
+              secretRef:
+                properties:
+                  name:
+                    maxLength: 253
+                    pattern: ^[^/\s]+$
+                    type: string
+                  namespace:
+                    type: string
+                    nullable: true
+                required:
+                - name
+                type: object
+                description: 'Credentials. A Secret of another namespace must allow this one: kubetempo.dev/allow-read.'
+                nullable: true
+              cluster:
+                description: What this cluster is called in the sink.
+                type: string
+              connectionTest:
+                type: boolean
+              exportMinInterval:
+                maxLength: 64
+                type: string
+                x-kubernetes-validations:
+                - message: must be a duration from 0s to 24h, such as 30s or 1h30m
+                  rule: duration(self) >= duration('0s') && duration(self) <= duration('24h')
+                nullable: true
+              pathTemplate:
+                type: string
+                nullable: true
+              provisioning:
+                properties:
+                  mode:
+                    enum:
+                    - ensure
+                    - existing
+                    type: string
+                  naming:
+                    properties:
+                      template:
+                        type: string
+                        nullable: true
+                    type: object
+                    nullable: true
+                type: object
+              options:
+                additionalProperties:
+                  type: string
+                description: Not supported.
+                maxProperties: 64
+                type: object
+                x-kubernetes-validations:
+                - message: credentials belong in a Secret
+                  rule: self.all(k, !k.matches('(?i)passw|token|secret|credential|(api|private)[-_]?key'))
+              tls:
+                properties:
+                  insecureSkipVerify:
+                    type: boolean
+                  caBundle:
+                    type: string
+                    description: Base64 of PEM certificates.
+                    format: byte
+                    nullable: true
+                  caSecretRef:
+                    properties:
+                      name:
+                        maxLength: 253
+                        pattern: ^[^/\s]+$
+                        type: string
+                      namespace:
+                        type: string
+                        nullable: true
+                    required:
+                    - name
+                    type: object
+                    description: A Secret with the key tls.crt, ca.crt or ca.pem.
+                    nullable: true
+                type: object
+                nullable: true
+              serialization:
+                properties:
+                  format:
+                    enum:
+                    - json
+                    - yaml
+                    - ndjson
+                    - parquet
+                    - csv
+                    type: string
+                    nullable: true
+                  compression:
+                    enum:
+                    - none
+                    - gzip
+                    - snappy
+                    - zstd
+                    type: string
+                type: object
+              layout:
+                description: How rows become files in Git.
+                properties:
+                  mode:
+                    enum:
+                    - document
+                    - perResource
+                    - split
+                    type: string
+                  content:
+                    enum:
+                    - item
+                    - attributes
+                    - manifest
+                    type: string
+                  pathTemplate:
+                    type: string
+                    nullable: true
+                  index:
+                    properties:
+                      enabled:
+                        type: boolean
+                        nullable: true
+                      pathTemplate:
+                        type: string
+                        nullable: true
+                    type: object
+                  filename:
+                    properties:
+                      groupInPath:
+                        enum:
+                        - auto
+                        - always
+                        - never
+                        type: string
+                      lowercaseKind:
+                        type: boolean
+                      maxSegmentLength:
+                        maximum: 255
+                        minimum: 1
+                        type: integer
+                    type: object
+                type: object
+                nullable: true
+              postgres:
+                properties:
+                  databaseRef:
+                    properties:
+                      name:
+                        maxLength: 253
+                        pattern: ^[^/\s]+$
+                        type: string
+                      namespace:
+                        type: string
+                        nullable: true
+                    required:
+                    - name
+                    type: object
+                    description: A Secret with the key dsn, url, connectionString or DATABASE_URL.
+                  table:
+                    type: string
+                  schema:
+                    description: It must exist. By default public.
+                    type: string
+                required:
+                - databaseRef
+                - table
+                type: object
+                nullable: true
+              mongodb:
+                properties:
+                  databaseRef:
+                    properties:
+                      name:
+                        maxLength: 253
+                        pattern: ^[^/\s]+$
+                        type: string
+                      namespace:
+                        type: string
+                        nullable: true
+                    required:
+                    - name
+                    type: object
+                  database:
+                    type: string
+                  collection:
+                    type: string
+                required:
+                - databaseRef
+                - database
+                - collection
+                type: object
+                nullable: true
+              bigquery:
+                properties:
+                  project:
+                    type: string
+                  dataset:
+                    type: string
+                  table:
+                    type: string
+                  location:
+                    type: string
+                    nullable: true
+                  secretRef:
+                    properties:
+                      name:
+                        maxLength: 253
+                        pattern: ^[^/\s]+$
+                        type: string
+                      namespace:
+                        type: string
+                        nullable: true
+                    required:
+                    - name
+                    type: object
+                    nullable: true
+                required:
+                - project
+                - dataset
+                - table
+                type: object
+                nullable: true
+            required:
+            - type
+            type: object
+            x-kubernetes-validations:
+            - message: type postgres, and no other, needs spec.postgres
+              rule: (self.type == 'postgres') == has(self.postgres)
+            - message: type bigquery, and no other, needs spec.bigquery
+              rule: (self.type == 'bigquery') == has(self.bigquery)
+            - message: type mongodb, and no other, needs spec.mongodb
+              rule: (self.type == 'mongodb') == has(self.mongodb)
+          status:
+            properties:
+              conditions:
+                items:
+                  description: One aspect of an object's state.
+                  properties:
+                    type:
+                      type: string
+                    status:
+                      description: True, False or Unknown.
+                      type: string
+                    reason:
+                      description: The cause in one CamelCase word.
+                      type: string
+                    message:
+                      description: The cause and the fix, for people.
+                      type: string
+                    lastTransitionTime:
+                      description: When `status` last changed.
+                      format: date-time
+                      type: string
+                    observedGeneration:
+                      format: int64
+                      type: integer
+                      nullable: true
+                  required:
+                  - type
+                  - status
+                  - reason
+                  - message
+                  - lastTransitionTime
+                  type: object
+                type: array
+                nullable: true
+              observedGeneration:
+                format: int64
+                type: integer
+                nullable: true
+            type: object
+            nullable: true
+        required:
+        - spec
+        type: object
+    subresources:
+      status: {}
+    additionalPrinterColumns:
+    - name: Type
+      jsonPath: .spec.type
+      type: string
+    - name: Verified
+      jsonPath: .status.conditions[?(@.type=="ConnectionVerified")].status
+      type: string
+    - name: Age
+      jsonPath: .metadata.creationTimestamp
+      type: date
+    - name: Message
+      jsonPath: .status.conditions[?(@.type=="ConnectionVerified")].message
+      type: string
+      priority: 1
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: kollecteventsinks.kollect.dev
+spec:
+  group: kollect.dev
+  scope: Namespaced
+  names:
+    kind: KollectEventSink
+    plural: kollecteventsinks
+    singular: kollecteventsink
+    shortNames:
+    - kevt
+  versions:
+  - name: v1alpha1
+    served: true
+    storage: true
+    schema:
+      openAPIV3Schema:
+        description: A topic or a subject that gets inventories as messages.
+        properties:
+          spec:
+            properties:
+              type:
+                enum:
+                - kafka
+                - nats
+                type: string
+              endpoint:
+                type: string
+              secretRef:
+                properties:
+                  name:
+                    maxLength: 253
+                    pattern: ^[^/\s]+$
+                    type: string
+                  namespace:
+                    type: string
+                    nullable: true
+                required:
+                - name
+                type: object
+                description: 'Credentials. A Secret of another namespace must allow this one: kubetempo.dev/allow-read.'
+                nullable: true
+              cluster:
+                description: What this cluster is called in the sink.
+                type: string
+              connectionTest:
+                type: boolean
+              exportMinInterval:
+                maxLength: 64
+                type: string
+                x-kubernetes-validations:
+                - message: must be a duration from 0s to 24h, such as 30s or 1h30m
+                  rule: duration(self) >= duration('0s') && duration(self) <= duration('24h')
+                nullable: true
+              pathTemplate:
+                type: string
+                nullable: true
+              provisioning:
+                properties:
+                  mode:
+                    enum:
+                    - ensure
+                    - existing
+                    type: string
+                  naming:
+                    properties:
+                      template:
+                        type: string
+                        nullable: true
+                    type: object
+                    nullable: true
+                type: object
+              options:
+                additionalProperties:
+                  type: string
+                description: Not supported.
+                maxProperties: 64
+                type: object
+                x-kubernetes-validations:
+                - message: credentials belong in a Secret
+                  rule: self.all(k, !k.matches('(?i)passw|token|secret|credential|(api|private)[-_]?key'))
+              tls:
+                properties:
+                  insecureSkipVerify:
+                    type: boolean
+                  caBundle:
+                    type: string
+                    description: Base64 of PEM certificates.
+                    format: byte
+                    nullable: true
+                  caSecretRef:
+                    properties:
+                      name:
+                        maxLength: 253
+                        pattern: ^[^/\s]+$
+                        type: string
+                      namespace:
+                        type: string
+                        nullable: true
+                    required:
+                    - name
+                    type: object
+                    description: A Secret with the key tls.crt, ca.crt or ca.pem.
+                    nullable: true
+                type: object
+                nullable: true
+              serialization:
+                properties:
+                  format:
+                    enum:
+                    - json
+                    - yaml
+                    - ndjson
+                    - parquet
+                    - csv
+                    type: string
+                    nullable: true
+                  compression:
+                    enum:
+                    - none
+                    - gzip
+                    - snappy
+                    - zstd
+                    type: string
+                type: object
+              layout:
+                description: How rows become files in Git.
+                properties:
+                  mode:
+                    enum:
+                    - document
+                    - perResource
+                    - split
+                    type: string
+                  content:
+                    enum:
+                    - item
+                    - attributes
+                    - manifest
+                    type: string
+                  pathTemplate:
+                    type: string
+                    nullable: true
+                  index:
+                    properties:
+                      enabled:
+                        type: boolean
+                        nullable: true
+                      pathTemplate:
+                        type: string
+                        nullable: true
+                    type: object
+                  filename:
+                    properties:
+                      groupInPath:
+                        enum:
+                        - auto
+                        - always
+                        - never
+                        type: string
+                      lowercaseKind:
+                        type: boolean
+                      maxSegmentLength:
+                        maximum: 255
+                        minimum: 1
+                        type: integer
+                    type: object
+                type: object
+                nullable: true
+              kafka:
+                properties:
+                  brokers:
+                    description: Each as HOST:PORT.
+                    items:
+                      type: string
+                    maxItems: 100
+                    minItems: 1
+                    type: array
+                  topic:
+                    type: string
+                  secretRef:
+                    properties:
+                      name:
+                        maxLength: 253
+                        pattern: ^[^/\s]+$
+                        type: string
+                      namespace:
+                        type: string
+                        nullable: true
+                    required:
+                    - name
+                    type: object
+                    nullable: true
+                required:
+                - brokers
+                - topic
+                type: object
+                nullable: true
+              nats:
+                properties:
+                  url:
+                    type: string
+                    description: By default spec.endpoint.
+                    nullable: true
+                  subject:
+                    type: string
+                  stream:
+                    type: string
+                    description: By default kollect_events.
+                    nullable: true
+                  secretRef:
+                    properties:
+                      name:
+                        maxLength: 253
+                        pattern: ^[^/\s]+$
+                        type: string
+                      namespace:
+                        type: string
+                        nullable: true
+                    required:
+                    - name
+                    type: object
+                    nullable: true
+                required:
+                - subject
+                type: object
+                nullable: true
+            required:
+            - type
+            type: object
+            x-kubernetes-validations:
+            - message: type kafka, and no other, needs spec.kafka
+              rule: (self.type == 'kafka') == has(self.kafka)
+            - message: type nats, and no other, needs spec.nats
+              rule: (self.type == 'nats') == has(self.nats)
+          status:
+            properties:
+              conditions:
+                items:
+                  description: One aspect of an object's state.
+                  properties:
+                    type:
+                      type: string
+                    status:
+                      description: True, False or Unknown.
+                      type: string
+                    reason:
+                      description: The cause in one CamelCase word.
+                      type: string
+                    message:
+                      description: The cause and the fix, for people.
+                      type: string
+                    lastTransitionTime:
+                      description: When `status` last changed.
+                      format: date-time
+                      type: string
+                    observedGeneration:
+                      format: int64
+                      type: integer
+                      nullable: true
+                  required:
+                  - type
+                  - status
+                  - reason
+                  - message
+                  - lastTransitionTime
+                  type: object
+                type: array
+                nullable: true
+              observedGeneration:
+                format: int64
+                type: integer
+                nullable: true
+            type: object
+            nullable: true
+        required:
+        - spec
+        type: object
+    subresources:
+      status: {}
+    additionalPrinterColumns:
+    - name: Type
+      jsonPath: .spec.type
+      type: string
+    - name: Verified
+      jsonPath: .status.conditions[?(@.type=="ConnectionVerified")].status
+      type: string
+    - name: Age
+      jsonPath: .metadata.creationTimestamp
+      type: date
+    - name: Message
+      jsonPath: .status.conditions[?(@.type=="ConnectionVerified")].message
+      type: string
+      priority: 1
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: kollectconnectiontests.kollect.dev
+spec:
+  group: kollect.dev
+  scope: Namespaced
+  names:
+    kind: KollectConnectionTest
+    plural: kollectconnectiontests
+    singular: kollectconnectiontest
+    shortNames:
+    - kconntest
+  versions:
+  - name: v1alpha1
+    served: true
+    storage: true
+    schema:
+      openAPIV3Schema:
+        description: Tries a sink once.
+        properties:
+          spec:
+            properties:
+              sinkRef:
+                properties:
+                  snapshotSinkRef:
+                    maxLength: 253
+                    pattern: ^[^/\s]+$
+                    type: string
+                    nullable: true
+                  databaseSinkRef:
+                    maxLength: 253
+                    pattern: ^[^/\s]+$
+                    type: string
+                    nullable: true
+                  eventSinkRef:
+                    maxLength: 253
+                    pattern: ^[^/\s]+$
+                    type: string
+                    nullable: true
+                type: object
+                x-kubernetes-validations:
+                - message: name exactly one sink
+                  rule: '[has(self.snapshotSinkRef), has(self.databaseSinkRef), has(self.eventSinkRef)].exists_one(given,
+                    given)'
+              profileRef:
+                type: string
+                description: Has no effect.
+                nullable: true
+              ownerSink:
+                description: Delete the test along with the sink.
+                type: boolean
+              ttlSecondsAfterFinished:
+                description: When the test deletes itself. By default 300.
+                maximum: 2147483647
+                minimum: 0
+                type: integer
+            required:
+            - sinkRef
+            type: object
+          status:
+            properties:
+              conditions:
+                items:
+                  description: One aspect of an object's state.
+                  properties:
+                    type:
+                      type: string
+                    status:
+                      description: True, False or Unknown.
+                      type: string
+                    reason:
+                      description: The cause in one CamelCase word.
+                      type: string
+                    message:
+                      description: The cause and the fix, for people.
+                      type: string
+                    lastTransitionTime:
+                      description: When `status` last changed.
+                      format: date-time
+                      type: string
+                    observedGeneration:
+                      format: int64
+                      type: integer
+                      nullable: true
+                  required:
+                  - type
+                  - status
+                  - reason
+                  - message
+                  - lastTransitionTime
+                  type: object
+                type: array
+                nullable: true
+              observedGeneration:
+                format: int64
+                type: integer
+                nullable: true
+              latencyMs:
+                format: int64
+                type: integer
+                nullable: true
+              completed:
+                type: boolean
+                nullable: true
+              completedAt:
+                format: date-time
+                type: string
+                nullable: true
+            type: object
+            nullable: true
+        required:
+        - spec
+        type: object
+    subresources:
+      status: {}
+    additionalPrinterColumns:
+    - name: Sink
+      jsonPath: .spec.sinkRef
+      type: string
+    - name: Verified
+      jsonPath: .status.conditions[?(@.type=="ConnectionVerified")].status
+      type: string
+    - name: Age
+      jsonPath: .metadata.creationTimestamp
+      type: date
+---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
 metadata:

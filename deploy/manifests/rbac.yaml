@@ -104,6 +104,93 @@ rules:
   - patch
   - delete
 - apiGroups:
+  - kollect.dev
+  resources:
+  - kollectprofiles
+  - kollectscopes
+  - kollectclusterscopes
+  - kollectinventories
+  - kollectclusterinventories
+  - kollecttargets
+  - kollectclustertargets
+  - kollectsnapshotsinks
+  - kollectdatabasesinks
+  - kollecteventsinks
+  - kollectconnectiontests
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - kollect.dev
+  resources:
+  - kollectinventories
+  - kollectclusterinventories
+  - kollecttargets
+  - kollectclustertargets
+  - kollectsnapshotsinks
+  - kollectdatabasesinks
+  - kollecteventsinks
+  - kollectconnectiontests
+  - kollectinventories/status
+  - kollectclusterinventories/status
+  - kollecttargets/status
+  - kollectclustertargets/status
+  - kollectsnapshotsinks/status
+  - kollectdatabasesinks/status
+  - kollecteventsinks/status
+  - kollectconnectiontests/status
+  verbs:
+  - patch
+- apiGroups:
+  - kollect.dev
+  resources:
+  - kollectconnectiontests
+  verbs:
+  - delete
+- apiGroups:
+  - ''
+  resources:
+  - configmaps
+  - secrets
+  - services
+  - persistentvolumeclaims
+  - pods
+  - namespaces
+  - nodes
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - apps
+  resources:
+  - deployments
+  - statefulsets
+  - daemonsets
+  - replicasets
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - batch
+  resources:
+  - jobs
+  - cronjobs
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - networking.k8s.io
+  resources:
+  - ingresses
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
   - ''
   resources:
   - namespaces

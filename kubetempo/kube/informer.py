@@ -15,6 +15,7 @@ from kubetempo.api.objects import (
     uid_of,
     version_of,
 )
+from kubetempo.concurrency import Pace
 from kubetempo.kube.client import Client, Place, Selection
 from kubetempo.kube.failures import ApiError
 from kubetempo.metrics import WATCH_FAILURES
@@ -66,6 +67,7 @@ class Informer:
         self._watch_seconds = watch_seconds
         self._version = ""
         self.listed = False
+        self._pace = Pace()
         self._pause = _FIRST_PAUSE
 
     async def run(self) -> None:
@@ -107,12 +109,15 @@ class Informer:
             self._caught_up()
             async for event in events:
                 self._handle(event)
+                await self._pace.keep()
         self.heard_at = time.monotonic()
 
     async def _list(self, selection: Selection) -> None:
         present: set[tuple[str, str]] = set()
         async for page in selection.pages():
-            present.update(map(self._upsert, page["items"]))
+            for item in page["items"]:
+                present.add(self._upsert(item))
+                await self._pace.keep()
             self.heard_at = time.monotonic()
         self._prune(present)
         self._version = version_of(page)

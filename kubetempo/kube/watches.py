@@ -48,10 +48,16 @@ class Watches:
             WATCH_STALENESS.labels(cluster).set_function(partial(self._staleness, cluster))
 
     def listen(self, scope: Scope, listener: Listener) -> Informer:
-        """Report every object of a kind. Call it before the watch has had a chance to list."""
+        """Report every object of a kind, but for those that the informer knows already."""
         shared = self._root(scope)
         shared.listeners.append(listener)
         return shared.informer
+
+    def unlisten(self, scope: Scope, listener: Listener) -> None:
+        root = self._root(scope)
+        root.listeners.remove(listener)
+        if root.stop_if_unused():
+            del self._roots[root.informer.scope]
 
     def follow(self, follower: Follower) -> None:
         assert follower.scope.name, "narrowing ends only at a name"
@@ -126,6 +132,9 @@ class _SharedWatch:
             del self._followers[name]
         if self._narrowed and (child := self._child(follower)).discard(follower):
             del self._narrower[child.informer.scope]
+        return self.stop_if_unused()
+
+    def stop_if_unused(self) -> bool:
         if unused := not self._followers and not self.listeners:
             self._stop()
         return unused

@@ -1,7 +1,8 @@
 """Status conditions."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from datetime import datetime
+from typing import NamedTuple
 
 from kubetempo.api.base import Condition
 from kubetempo.contract import Outcome, State
@@ -9,50 +10,67 @@ from kubetempo.contract import Outcome, State
 _MAX_MESSAGE = 32_768  # by the conventions of the API
 
 
+class Verdict(NamedTuple):
+    """A condition, less its type and its times."""
+
+    holds: bool
+    reason: str
+    message: str
+
+
 def timestamp(moment: datetime) -> str:
     return moment.strftime("%Y-%m-%dT%H:%M:%SZ")
 
 
-def with_condition(conditions: Iterable[Condition], new: Condition) -> tuple[Condition, ...]:
-    """Set one condition. Its transition time moves only when its status does."""
-    by_type = {condition.type: condition for condition in conditions}
-    if (old := by_type.get(new.type)) and old.status == new.status:
-        new = new.model_copy(update={"last_transition_time": old.last_transition_time})
-    return tuple((by_type | {new.type: new}).values())
+def restate(
+    before: Iterable[Condition] | None,
+    verdicts: Mapping[str, Verdict | None],
+    generation: int,
+    now: datetime,
+) -> tuple[Condition, ...]:
+    """Set some conditions, or remove them. A transition time moves only when the status does."""
+    by_type = {condition.type: condition for condition in before or ()}
+    for type_, verdict in verdicts.items():
+        if verdict is None:
+            by_type.pop(type_, None)
+            continue
+        old, status = by_type.get(type_), str(verdict.holds)
+        by_type[type_] = Condition(
+            type=type_,
+            status=status,
+            reason=verdict.reason,
+            message=verdict.message[:_MAX_MESSAGE],
+            last_transition_time=(
+                old.last_transition_time if old and old.status == status else timestamp(now)
+            ),
+            observed_generation=generation,
+        )
+    return tuple(by_type.values())
 
 
 def sync_conditions(
     before: Iterable[Condition], outcome: Outcome, generation: int, now: datetime
 ) -> tuple[Condition, ...]:
     """`Ready`, and Sinker's `ResourceSyncFailing`, on which a suspended sync has no opinion."""
-    ready = _ready(outcome, generation, now)
+    verdicts = {}
     if outcome.state is not State.SUSPENDED:
         reason = "ResourceSyncFailing" if outcome.failed else "ResourceSyncSucceeded"
-        failing = {"type": "ResourceSyncFailing", "status": str(outcome.failed), "reason": reason}
-        before = with_condition(before, ready.model_copy(update=failing))
-    return with_condition(before, ready)
+        verdicts["ResourceSyncFailing"] = Verdict(outcome.failed, reason, outcome.message)
+    return restate(before, verdicts | {"Ready": _ready(outcome)}, generation, now)
 
 
 def preview_conditions(
     before: Iterable[Condition], outcome: Outcome, generation: int, now: datetime
 ) -> tuple[Condition, ...]:
     """`Ready` in short, and `ResourcesCopied` with each failure in full."""
-    ready = _ready(outcome, generation, now)
+    verdicts, ready = {}, _ready(outcome)
     if outcome.state is not State.SUSPENDED:
         failures = "\n".join(f"{name}: {why.message}" for name, why in outcome.refusals.items())
         if (unnamed := outcome.counts.get("refused", 0) - len(outcome.refusals)) > 0:
             failures += f"\nand {unnamed} more"
-        copied = {"type": "ResourcesCopied", "message": (failures or ready.message)[:_MAX_MESSAGE]}
-        before = with_condition(before, ready.model_copy(update=copied))
-    return with_condition(before, ready)
+        verdicts["ResourcesCopied"] = ready._replace(message=failures or ready.message)
+    return restate(before, verdicts | {"Ready": ready}, generation, now)
 
 
-def _ready(outcome: Outcome, generation: int, now: datetime) -> Condition:
-    return Condition(
-        type="Ready",
-        status=str(outcome.state is State.READY),
-        reason=outcome.reason,
-        message=outcome.message[:_MAX_MESSAGE],
-        last_transition_time=timestamp(now),
-        observed_generation=generation,
-    )
+def _ready(outcome: Outcome) -> Verdict:
+    return Verdict(outcome.state is State.READY, outcome.reason, outcome.message)

@@ -3,6 +3,7 @@
 import asyncio
 import ctypes
 import os
+import pwd
 import signal
 import socket
 import subprocess
@@ -87,6 +88,7 @@ async def spawn(
     *,
     grace: float = 0,
     env: Mapping[str, str] | None = None,
+    account: pwd.struct_passwd | None = None,
 ) -> AsyncIterator[Process]:
     """Run a program for the length of the block. Give it `grace` if it has data to save."""
     with log.open("wb") as output:
@@ -97,6 +99,9 @@ async def spawn(
             stderr=output,
             env=env,
             cwd=log.parent,
+            user=account.pw_uid if account else None,
+            group=account.pw_gid if account else None,
+            extra_groups=[] if account else None,
             start_new_session=True,  # Ctrl-C reaches only us, and we stop things in order
             preexec_fn=_die_with_parent() if sys.platform == "linux" else None,
         )

@@ -11,12 +11,16 @@ from kubetempo.problems import Problem
 from workers.local.locks import exclusive
 
 KUBERNETES = ("etcd >=3.4.16", "kubernetes-server 1.34.*", "kubernetes-client 1.34.*")
+POSTGRES = ("postgresql 18.*",)
 TEMPORAL = ("temporalio-cli >=1.7,<2",)
 
 
-async def fetch(packages: tuple[str, ...]) -> Path:
+async def fetch(packages: tuple[str, ...], *, for_all_users: bool = False) -> Path:
     """Install the packages unless they are there, and return the folder of their programs."""
-    cache = Path(os.environ.get("KUBETEMPO_CACHE_DIR") or platformdirs.user_cache_path("kubetempo"))
+    usual = platformdirs.site_cache_path if for_all_users else platformdirs.user_cache_path
+    cache = Path(os.environ.get("KUBETEMPO_CACHE_DIR") or usual("kubetempo"))
+    if for_all_users:
+        cache.mkdir(mode=0o755, parents=True, exist_ok=True)
     prefix = cache / hashlib.sha256(repr(packages).encode()).hexdigest()[:12]
     complete = prefix / "complete"
     if not complete.exists():

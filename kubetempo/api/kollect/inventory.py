@@ -102,12 +102,13 @@ class InventoryStatus(Status):
     item_count: Count | None = None
     last_export_time: Timestamp | None = None
     sink_exports: tuple[SinkExport, ...] | None = None
+    exported_by: str | None = None
+    """kubetempo, once it has taken over."""
 
     @property
     def is_inherited(self) -> bool:
         """Kollect made the last export."""
-        started = any(entry.started for entry in self.sink_exports or ())
-        return self.last_export_time is not None and not started
+        return self.last_export_time is not None and self.exported_by is None
 
 
 class Shard(Model):

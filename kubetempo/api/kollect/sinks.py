@@ -4,7 +4,7 @@ from typing import Any, ClassVar, Literal
 
 from pydantic import ConfigDict, Field
 
-from kubetempo.api.base import AGE, Column, CustomResource, Model, Timestamp, rule
+from kubetempo.api.base import AGE, Column, Condition, CustomResource, Model, Timestamp, rule
 from kubetempo.api.kollect.common import (
     API_VERSION,
     Count,
@@ -253,6 +253,12 @@ class SinkResource(CustomResource):
     @property
     def observed(self) -> Status:
         return self.status or Status()
+
+    @property
+    def verification(self) -> Condition | None:
+        """The result of the last connection check, unless the spec has been edited since."""
+        found = self.observed.condition("ConnectionVerified")
+        return found if found and found.observed_generation == self.metadata.generation else None
 
 
 class KollectSnapshotSink(SinkResource):

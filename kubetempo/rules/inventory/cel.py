@@ -7,7 +7,7 @@ from functools import cache
 from typing import Any
 
 import orjson
-from cel_expr_python import cel
+from cel_expr_python import cel  # type: ignore[import-untyped]
 
 from kubetempo.api.objects import Object
 from kubetempo.rules.inventory.payload import go_time, without_nul

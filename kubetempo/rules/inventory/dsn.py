@@ -78,7 +78,8 @@ def _of_url(url: re.Match[str]) -> list[tuple[str, str]]:
 
 
 def _of_pairs(text: str) -> list[tuple[str, str]]:
-    pairs, position = [], 0
+    pairs: list[tuple[str, str]] = []
+    position = 0
     while position < len(text) or not pairs:
         if not (match := _PAIR.match(text, position)):
             raise ValueError("expected postgres://USER:PASSWORD@HOST/DATABASE, or KEY=VALUE pairs")

@@ -1,0 +1,75 @@
+"""What Kollect's schema has and kubetempo does not act on. Nothing is ignored in silence."""
+
+from collections.abc import Iterator
+
+from kubetempo.api.kollect.inventory import Inventory
+from kubetempo.api.kollect.profile import KollectProfile
+from kubetempo.api.kollect.sinks import SinkResource, SnapshotSinkSpec
+from kubetempo.config import Config
+from kubetempo.problems import Blocked
+from kubetempo.rules.conditions import Verdict
+
+CONDITION = "FieldsIgnored"
+
+_FORMATS = {"git": ("yaml", "json", "ndjson"), "gitlab": ("yaml", "json", "ndjson")}
+
+
+def check_supported(sink: SinkResource) -> None:
+    """Refuse a sink for which an export would be something other than what it asks for."""
+    spec, asked = sink.spec, None
+    if spec.type in ("bigquery", "mongodb"):
+        asked = f"type {spec.type}"
+    elif spec.serialization.format not in (None, *_FORMATS.get(spec.type, ["json"])):
+        asked = f"format {spec.serialization.format} for type {spec.type}"
+    elif isinstance(spec, SnapshotSinkSpec):
+        if spec.object_store.format != "json":
+            asked = f"format {spec.object_store.format}"
+        elif spec.gitlab.merge_request.mode != "direct":
+            asked = "mergeRequest.mode merge_request"
+    if asked:
+        raise Blocked("Unsupported", f"kubetempo does not support {asked}")
+
+
+def verdict(ignored: Iterator[str]) -> Verdict | None:
+    names = ", ".join(ignored)
+    return Verdict(True, "Unsupported", f"these have no effect: {names}") if names else None
+
+
+def of_sink(sink: SinkResource) -> Iterator[str]:
+    spec, is_git = sink.spec, sink.spec.type in ("git", "gitlab")
+    given = {
+        "the annotation kollect.dev/preview": sink.has_flag("kollect.dev/preview"),
+        "options": spec.options,
+        "provisioning.mode": spec.provisioning.mode != "ensure",
+        "provisioning.naming": spec.provisioning.naming,
+        "serialization.compression": spec.serialization.compression != "none",
+        "layout": spec.layout and not is_git,
+        "pathTemplate": spec.path_template and sink.FAMILY != "snapshot",
+        "endpoint": spec.endpoint and spec.type in ("postgres", "kafka"),
+        "tls.insecureSkipVerify (use sslmode)": (
+            spec.type == "postgres" and spec.tls and spec.tls.insecure_skip_verify
+        ),
+    }
+    if isinstance(spec, SnapshotSinkSpec):
+        given |= {
+            "git.engine": spec.git.engine,
+            "git.cloneDepth": spec.git.clone_depth != 1,
+            "gitlab.mergeRequest": spec.gitlab.merge_request.model_fields_set - {"mode"},
+            "objectStore.hotAttributes": spec.object_store.hot_attributes,
+        }
+    return (name for name, is_set in given.items() if is_set)
+
+
+def of_profile(profile: KollectProfile | None) -> Iterator[str]:
+    if profile and profile.spec.metrics:
+        yield f"metrics of {profile}"
+    if profile and profile.spec.export.prune.cel:
+        yield f"export.prune.cel of {profile}"
+
+
+def of_inventory(inventory: Inventory, config: Config) -> Iterator[str]:
+    endpoint = inventory.spec.http_endpoint
+    if endpoint.enabled and not config.inventories.read_api:
+        yield "httpEndpoint (the controller's configuration has no inventories.readApi)"
+    elif endpoint.enabled and endpoint.port not in (None, 8082):
+        yield "httpEndpoint.port"
