@@ -25,6 +25,10 @@ class Record(Generic[R]):
 
     async def write_status(self, status: Model) -> None:
         patch = status.model_dump(mode="json", by_alias=True)  # its nulls clear fields
+        # A list is replaced whole, and nulls in it would be stored.
+        patch |= {
+            key: value for key, value in status.to_object().items() if isinstance(value, list)
+        }
         await self._patch({"status": patch}, {}, "status")
 
     async def hold(self) -> None:
@@ -42,8 +46,9 @@ class Record(Generic[R]):
 
     def way_out(self, annotation: str) -> str:
         """What to tell someone whose deletion is stuck."""
-        place = self._place
-        command = ["kubectl", "-n", place.namespace, "annotate", self._model.FEATURE, place.name]
+        place, kind = self._place, self._model.KIND.kind.lower()
+        where = ["-n", place.namespace] if place.namespace else []
+        command = ["kubectl", *where, "annotate", kind, place.name]
         return f"To finish the deletion regardless: {shlex.join(command)} {annotation}=true"
 
     async def _patch(self, content: Object, metadata: Object, subresource: str = "") -> None:

@@ -1,18 +1,15 @@
 """From the edit of a source to the write of its target."""
 
 import asyncio
-import sys
 import time
 from collections.abc import AsyncIterator, Awaitable
 from itertools import count
-from pathlib import Path
 
 from benchmarks import bare
 from benchmarks.bench import ROUND, Bench, Observer, Row, compared, payload, quiet, spread
 from kubetempo.api.objects import CONFIG_MAP
 from kubetempo.api.resourcesync import ResourceSync
 from kubetempo.concurrency import for_each
-from workers.local.processes import environment_without, spawn
 
 OURS = "ours"
 _MANY = 1000
@@ -22,17 +19,9 @@ _rounds = count()
 
 async def measure(bench: Bench) -> AsyncIterator[Row]:
     await bench.namespaces([OURS, bare.NAMESPACE])
-    command = [
-        sys.executable,
-        "-m",
-        "benchmarks.bare",
-        str(bench.kubeconfig),
-        bench.temporal_address,
-    ]
-    environment = environment_without("TEMPORAL_") | {"PYTHONPATH": str(Path(__file__).parents[1])}
     names = [f"s{n}" for n in range(_MANY)]
     async with (
-        spawn(command, bench.folder / "bare.log", env=environment),
+        bare.running(bench),
         bench.observer() as observer,
     ):
         async with bench.controller() as controller:

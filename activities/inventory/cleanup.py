@@ -24,8 +24,8 @@ async def clean_up(exporter: Exporter, subject: Subject[Inventory]) -> Outcome:
     done = Outcome(State.GONE, "Deleted", "the inventory is deleted", sinks={}, seen=subject.seen)
     if not inventory.has_finalizer:
         return done
-    forced, catalogs = inventory.has_flag(marks.FORCE_DELETE_PREVIEW), exporter.collector.catalogs
-    way_out = subject.record.way_out(marks.FORCE_DELETE_PREVIEW)
+    forced, catalogs = inventory.has_flag(marks.ABANDON), exporter.collector.catalogs
+    way_out = subject.record.way_out(marks.ABANDON)
     if not catalogs.are_listed and not forced:
         cause = (catalogs.problem or waiting("sinks")).message
         return Outcome(State.DELETING, "Progressing", f"{cause}. {way_out}")

@@ -137,8 +137,8 @@ async def _delete(view: PreviewView) -> Outcome:
     if not view.preview.has_finalizer:
         return Outcome(State.GONE, "Deleted", "nothing is left to clean up")
     outcome = await _clear(view, "Deleted", "the ShareKube is deleted")
-    if outcome.failed and not view.preview.has_flag(marks.FORCE_DELETE_PREVIEW):
-        outcome.message += f". {view.record.way_out(marks.FORCE_DELETE_PREVIEW)}"
+    if outcome.failed and not view.preview.has_flag(marks.ABANDON):
+        outcome.message += f". {view.record.way_out(marks.ABANDON)}"
         await view.report(outcome, Phase.EXPIRING)
     else:
         outcome.state = State.GONE

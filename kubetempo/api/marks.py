@@ -1,6 +1,8 @@
 """The labels, annotations and field managers that mean something to kubetempo."""
 
 SUSPEND = "kubetempo.dev/suspend"
+ABANDON = "kubetempo.dev/force-delete"
+"""Finishes the deletion of a preview or an inventory that cannot be cleaned up."""
 
 # Grants
 ALLOW_READ = "kubetempo.dev/allow-read"
@@ -27,7 +29,6 @@ REPLICA_HASH = "replicator.kuoss.github.io/source-hash"
 
 # Previews
 PREVIEW_FINALIZER = "sharekube.dev/finalizer"
-FORCE_DELETE_PREVIEW = "kubetempo.dev/force-delete"
 REFRESH = "kubetempo.dev/refresh"
 REFRESHED = "kubetempo.dev/refreshed"
 CREATED_FOR = "kubetempo.dev/created-for"
