@@ -15,10 +15,14 @@ POSTGRES = ("postgresql 18.*",)
 TEMPORAL = ("temporalio-cli >=1.7,<2",)
 
 
+def cache_folder(*, for_all_users: bool = False) -> Path:
+    usual = platformdirs.site_cache_path if for_all_users else platformdirs.user_cache_path
+    return Path(os.environ.get("KUBETEMPO_CACHE_DIR") or usual("kubetempo"))
+
+
 async def fetch(packages: tuple[str, ...], *, for_all_users: bool = False) -> Path:
     """Install the packages unless they are there, and return the folder of their programs."""
-    usual = platformdirs.site_cache_path if for_all_users else platformdirs.user_cache_path
-    cache = Path(os.environ.get("KUBETEMPO_CACHE_DIR") or usual("kubetempo"))
+    cache = cache_folder(for_all_users=for_all_users)
     if for_all_users:
         cache.mkdir(mode=0o755, parents=True, exist_ok=True)
     prefix = cache / hashlib.sha256(repr(packages).encode()).hexdigest()[:12]
