@@ -65,13 +65,13 @@ async def local_s3(folder: Path) -> AsyncIterator[LocalS3]:
         f"https://localhost:{ports['s3.port.https']}",
     )
     bucket = f"http://{LOOPBACK}:{ports['filer.port']}/buckets/{BUCKET}/"
-    # It takes no write until it is 15 s old.
     volume = f"http://{LOOPBACK}:{ports['master.port']}/dir/assign?collection={BUCKET}"
     try:
         async with spawn(command, folder / "weed.log", env={"HOME": str(folder)}) as process:
             await process.wait_until(lambda: _answers("GET", f"{url}/status"))
             await process.wait_until(lambda: _answers("POST", bucket))
-            await process.wait_until(lambda: _answers("POST", volume))
+            for _ in range(2):  # once it has a volume, it takes no write until it is 15 s old
+                await process.wait_until(lambda: _answers("POST", volume))
             yield LocalS3(url, tls_url, authority, secret_key, process)
     finally:
         for port in ports.values():  # it names Unix sockets after its ports, always in /tmp
