@@ -2,7 +2,7 @@
 
 import sys
 
-from benchmarks import replication, resourcesync, sharekube
+from benchmarks import inventory, replication, resourcesync, sharekube
 from benchmarks.bench import fresh_bench
 from workers.lifetime import run_until_stopped
 
@@ -10,6 +10,7 @@ FEATURES = {
     "resourcesync": resourcesync.measure,
     "replication": replication.measure,
     "sharekube": sharekube.measure,
+    "inventory": inventory.measure,
 }
 
 

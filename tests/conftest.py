@@ -10,7 +10,7 @@ import pytest
 import trustme
 from hypothesis import settings
 
-from kubetempo.config import Previews
+from kubetempo.config import Inventories, Previews
 from tests.support.cluster import running_cluster
 from tests.support.lab import Lab
 from tests.support.previews import preview_maker
@@ -43,6 +43,13 @@ SETTINGS = {
             *(entry.model_dump(mode="json", by_alias=True) for entry in Previews().resources),
             {"apiVersion": "test.kubetempo.dev/v1", "resources": ["widgets"]},
         ]
+    },
+    "inventories": {
+        "resources": [
+            *(entry.model_dump(mode="json", by_alias=True) for entry in Inventories().resources),
+            {"apiVersion": "inventory.kubetempo.dev/v1", "resources": ["stragglers"]},
+        ],
+        "scrubKeys": ["pin"],
     },
 }
 

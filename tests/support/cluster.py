@@ -34,6 +34,7 @@ API_VERSIONS = {
     "SinkerContainer": "sinker.influxdata.io/v1alpha1",
     "Widget": "test.kubetempo.dev/v1",
     "Gadget": "test.kubetempo.dev/v1",
+    "Straggler": "inventory.kubetempo.dev/v1",
     "Latecomer": "late.kubetempo.dev/v1",
 }
 
