@@ -1,7 +1,6 @@
 """Git servers, sinks that lead to them, and another writer who uses the ordinary client."""
 
 import asyncio
-import getpass
 import os
 import shutil
 import tempfile
@@ -118,7 +117,6 @@ class Repository:
 @dataclass
 class SshServer:
     port: int
-    user: str
     repository: Repository
     key: str
     host_key: str
@@ -128,7 +126,7 @@ class SshServer:
 
     def secret(self, host=LOOPBACK):
         known_hosts = f"[{host}]:{self.port} {self.host_key}"
-        return {"username": self.user, "ssh-privatekey": self.key, "known_hosts": known_hosts}
+        return {"ssh-privatekey": self.key, "known_hosts": known_hosts}
 
 
 async def new_key(path, passphrase=""):
@@ -143,10 +141,7 @@ async def ssh_server():
         key, _ = await new_key(folder / "client")
         _, host_key = await new_key(folder / "host")
         create_repository(folder / "inventory.git")
-        if os.geteuid():
-            user, command = getpass.getuser(), [await programs.fetch(("openssh",)) / "sshd"]
-        else:
-            user, command = "git", await _unprivileged_sshd(folder)
+        command = await _sshd(folder)
         options = {
             "ListenAddress": f"{LOOPBACK}:{port}",
             "HostKey": folder / "host",
@@ -159,19 +154,28 @@ async def ssh_server():
         command += ["-De", "-f", os.devnull, *(f"-o{k}={v}" for k, v in options.items())]
         async with spawn(command, folder / "sshd.log") as process:
             await process.wait_until(lambda: _listens(port))
-            yield SshServer(port, user, Repository(folder / "inventory.git"), key, host_key)
+            yield SshServer(port, Repository(folder / "inventory.git"), key, host_key)
 
 
-async def _unprivileged_sshd(folder):
-    """As root, sshd wants an account and a folder of the system's. So run a copy as nobody."""
-    installed = await programs.fetch(("openssh", "nss_wrapper"))
-    prefix = shutil.copytree(installed.parent, folder / "openssh", symlinks=True)
-    (folder / "passwd").write_text(f"git:x:{_NOBODY}:{_NOBODY}::{folder}:/bin/sh\n")
-    (folder / "group").write_text(f"git:x:{_NOBODY}:\n")
-    await run("chown", "-hR", f"{_NOBODY}:{_NOBODY}", folder)
+async def _sshd(folder):
+    """A command for an sshd that knows one made-up account, and none of the machine's."""
+    prefix = (await programs.fetch(("openssh", "nss_wrapper"))).parent
+    uid, gid, demote = os.geteuid(), os.getegid(), []
+    if not uid:  # as root it wants an account and a folder of the system's, so nobody runs a copy
+        uid = gid = _NOBODY
+        prefix = shutil.copytree(prefix, folder / "openssh", symlinks=True)
+        await run("chown", "-hR", f"{uid}:{gid}", folder)
+        demote = [
+            "setpriv",
+            f"--reuid={uid}",
+            f"--regid={gid}",
+            "--clear-groups",
+            "--pdeathsig=keep",
+        ]
+    (folder / "passwd").write_text(f"git:x:{uid}:{gid}::{folder}:/bin/sh\n")
+    (folder / "group").write_text(f"git:x:{gid}:\n")
     return [
-        *("setpriv", f"--reuid={_NOBODY}", f"--regid={_NOBODY}", "--clear-groups"),
-        *("--pdeathsig=keep", "env", f"LD_PRELOAD={prefix}/lib/libnss_wrapper.so"),
+        *(*demote, "env", f"LD_PRELOAD={prefix}/lib/libnss_wrapper.so"),
         *(f"NSS_WRAPPER_PASSWD={folder}/passwd", f"NSS_WRAPPER_GROUP={folder}/group"),
         prefix / "bin/sshd",
         f"-oSshdSessionPath={prefix}/libexec/sshd-session",

@@ -5,6 +5,7 @@ import fcntl
 import os
 import re
 import shutil
+import signal
 import subprocess
 import sys
 import tempfile
@@ -26,7 +27,11 @@ _SPARE_BYTES = 128 << 20
 
 # Leads the process group of every command. Its input ends when we close it, or when we die.
 _KEEPER = 'trap "" TERM HUP; read _; kill -TERM 0; rm -rf "$1" || { sleep 1; rm -rf "$1"; }'
-_LIMITED_GIT = 'trap "" XFSZ; ulimit -f "$1"; ulimit -d "$2" 2>/dev/null; shift 2; exec git "$@"'
+# A file that grows too large kills the command. Only fetch would not say why, so it gets an error.
+_LIMITED_GIT = (
+    'ulimit -c 0; ulimit -f "$1"; ulimit -d "$2" 2>/dev/null; shift 2; '
+    '[ "$1" != fetch ] || trap "" XFSZ; exec git "$@"'
+)
 _CONFIG = {
     "core.bigFileThreshold": "64m",
     "core.compression": "1",
@@ -129,6 +134,8 @@ class Workspace:
             errors = await _finish(process)
             if process.returncode == 127:
                 raise terminal("the controller lacks the program git")
+            if process.returncode == -signal.SIGXFSZ:
+                errors = "file too large"
             if process.returncode:
                 self._is_sound &= arguments[0] in ("ls-remote", "push")  # these only read
                 raise failure(arguments[0], errors)

@@ -15,6 +15,7 @@ from activities.sinks.git import workspace
 from kubetempo.problems import Blocked
 from kubetempo.rules.inventory.layout import Files
 from kubetempo.rules.inventory.payload import envelope
+from tests.support.commands import run
 from tests.support.git import PER_RESOURCE, Repository, embedding, export, row, rows
 
 DOCUMENT = "inventory/shop/all.yaml"
@@ -251,6 +252,26 @@ async def test_a_repository_past_the_limit_is_refused(sink, repository, monkeypa
     monkeypatch.setattr(workspace, "MAX_FILE_BYTES", 1 << 18)
     with pytest.raises(Blocked, match="too large"):
         await sink().export(export(rows("cart")))
+
+
+async def test_a_small_pack_of_a_billion_files_is_refused_where_it_matters(sink, repository):
+    await repository.edit({"n0": "one"})
+    tree = (await repository.ask("rev-parse", "main^{tree}")).strip()
+
+    async def folder_of(tree, names):
+        listing = "".join(f"40000 tree {tree}\t{name}\n" for name in names)
+        script = 'printf %s "$1" | git --git-dir="$0" mktree'
+        return (await run("sh", "-c", script, repository.path, listing)).strip()
+
+    for _ in range(9):
+        tree = await folder_of(tree, range(10))
+    for branch, name in (("theirs", "other"), ("records", ".kubetempo")):
+        commit = await repository.ask("commit-tree", "-mx", await folder_of(tree, [name]))
+        await repository.ask("branch", branch, commit.strip())
+    await sink(git={"branch": "theirs"}).export(export(rows("cart")))
+    assert "name: cart" in await repository.ask("show", f"theirs:{DOCUMENT}")
+    with pytest.raises(Blocked, match="too large"):
+        await sink(git={"branch": "records"}).export(export(rows("cart")))
 
 
 async def test_a_worn_or_lost_workspace_is_replaced(sink, repository, scratch, monkeypatch):
