@@ -55,6 +55,7 @@ class Collection:
         self._newer: set[Address] | None = None  # than the list that is under way
         self._wake = asyncio.Event()
         self._overdraft = 0.0
+        self._bytes = 0
         for name in namespaces:
             self._update_reach(name)
 
@@ -116,7 +117,8 @@ class Collection:
                 except Exception as error:
                     self._failure = as_problem(error)
                 self._state_changed()
-                await (asyncio.sleep(_RETRY_SECONDS) if self._failure else self._wake.wait())
+                if not self._refusal:
+                    await (asyncio.sleep(_RETRY_SECONDS) if self._failure else self._wake.wait())
         finally:
             if self._informer:
                 watches.unlisten(self._informer.scope, self)
@@ -193,9 +195,14 @@ class Collection:
         self._overdraft = max(0, self._overdraft + seconds - _SECONDS_PER_OBJECT)
         if self._overdraft > _OVERDRAFT_SECONDS:
             limit = f"{_SECONDS_PER_OBJECT * 1000:.0f} ms"
-            message = f"its paths and expressions take over {limit} an object. Simplify them"
-            self._refusal = Blocked("TooCostly", message)
-            self._wake.set()
+            self._give_up(f"its paths and expressions take over {limit} an object. Simplify them")
+        elif self._bytes > (most := self.recipe.max_bytes):
+            self._give_up(f"its rows take over {most >> 20} MiB. Collect fewer, or smaller ones")
+
+    def _give_up(self, message: str) -> None:
+        self._refusal, self._rows = Blocked("TooCostly", message), {}
+        self._wake.set()
+        self._state_changed()
 
     def _put(self, address: Address, row: Row | None) -> None:
         place, name = address
@@ -208,6 +215,7 @@ class Collection:
             if not self._rows[place]:
                 del self._rows[place]
         self.count += (old is None) - (row is None)
+        self._bytes += (len(row.json) if row else 0) - (len(old.json) if old else 0)
         if self.count < 2:
             self._note_rows()
         self._observer.row_changed(self, address)

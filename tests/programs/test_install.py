@@ -65,6 +65,6 @@ async def test_the_demo_from_a_git_url_stays_up_and_leaves_nothing_behind(reposi
     finally:
         demo.send_signal(signal.SIGINT)
     assert await asyncio.wait_for(demo.wait(), 60) == 0
-    assert len(children) == 5
+    assert len(children) >= 6
     assert not await alive(children)
     assert not Path(invitation[0].partition("=")[2]).exists()

@@ -14,11 +14,11 @@ from kubetempo.rules.inventory.payload import go_time, without_nul
 
 MAX_LENGTH = 4096
 _MAX_ITERATIONS = 10_000  # the library's own limit
-_MAX_COST = 200_000_000  # bytes that may be copied or scanned: some tenths of a second
-_REGEX_COST = 20
+_MAX_COST = 100_000_000  # bytes that may be copied or scanned: some tenths of a second
+_REGEX_COST = 10
 
 _STRING = re.compile(r"""(?s)[rR]('''|\"\"\"|['"]).*?\1|('''|\"\"\"|['"])(?:\\.|.)*?\2|//[^\n]*""")
-_LOOP = re.compile(r"\.\s*(all|exists|exists_one|filter|map)\s*\(")
+_TOKEN = re.compile(r"\.\s*(?P<loop>all|exists|exists_one|filter|map)\s*\(|[()]|\bobject\b")
 _FIELD = re.compile(r"\bobject\b(?:\.(\w++)(?!\s*\())?")
 
 
@@ -31,13 +31,7 @@ class Expression:
         except RuntimeError as error:
             cause = str(error).partition("\n")[0].rpartition("<input>:")[2]
             raise ValueError(f"not valid CEL: {cause[:200]}") from None
-        code = _STRING.sub("''", text)
-        loops = _LOOP.findall(code)
-        self._loops, self._commas = len(loops), code.count(",")
-        # Each `map` can multiply the size of a value by the number of times that it repeats it.
-        repeats = 1 + code.count("+") + max(self._commas - self._loops, 0) * ("map" in loops)
-        self._weight = repeats ** max(loops.count("map"), 1) * (1 + code.count("+"))
-        self._weight *= _REGEX_COST if "matches" in code else 1
+        self._passes, self._weight, self._literals = _estimate(_STRING.sub("''", text))
         fields = set(_FIELD.findall(text))
         self._fields = None if "" in fields else fields
 
@@ -63,8 +57,32 @@ class Expression:
         return _as_json(value.plain_value())
 
     def _cost(self, encoded: bytes, longest: int) -> int:
-        iterations = min((longest + self._commas) ** self._loops, _MAX_ITERATIONS)
-        return int(iterations * self._weight * (len(encoded) + 64))
+        passes = min((longest + self._literals) ** self._passes, _MAX_ITERATIONS)
+        return int(passes * self._weight * (len(encoded) + 64))
+
+
+def _estimate(code: str) -> tuple[int, int, int]:
+    """An upper bound on the work, as the library has none on time or memory.
+
+    A loop reads its list once. But each loop around it, or around `object`, may repeat that for
+    every item. Returns how deep that goes, a factor for what the operators can make of a value,
+    and how many items the expression's own lists can have.
+    """
+    open_calls: list[bool] = []  # whether each is a loop
+    loops: list[str] = []
+    passes = 0
+    for token in _TOKEN.finditer(code):
+        if token["loop"] or token[0] == "object":
+            passes = max(passes, sum(open_calls))
+            loops += filter(None, [token["loop"]])
+        if token[0].endswith("("):
+            open_calls.append(bool(token["loop"]))
+        elif token[0] == ")" and open_calls:
+            open_calls.pop()
+    maps, sums, literals = loops.count("map"), code.count("+"), code.count(",") - len(loops)
+    # Each `map` can multiply a value by the number of times that it repeats it.
+    weight = (1 + sums + (literals if maps else 0)) ** max(maps, 1) * (1 + sums)
+    return passes, weight * (_REGEX_COST if "matches" in code else 1), literals
 
 
 @cache

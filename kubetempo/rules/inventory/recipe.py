@@ -21,6 +21,7 @@ from kubetempo.rules.inventory.selection import (
     is_in_scope,
 )
 
+MAX_ROW_BYTES = 8 * 1024 * 1024
 CLUSTER_SCOPED_HOME = "default"
 """The namespace that selectors and scopes take a cluster-scoped object to be in."""
 
@@ -43,6 +44,8 @@ class Recipe:
         self.extractor: Extractor | None = None
         self.refusal: Blocked | None = None
         """Why it can collect nothing."""
+        self.max_bytes = max(512 * 1024 * 1024, 2 * config.inventories.max_export_bytes)
+        """Rows that no inventory could export must not fill the controller's memory."""
         self._config = config
         self._reader = target.metadata.namespace
         try:
@@ -69,7 +72,10 @@ class Recipe:
         # A cluster target acts as a target of each namespace.
         target = (self._reader or name_of(namespace), self.target.metadata.name)
         identity = intern(namespace_of(obj)), name_of(obj), uid_of(obj)
-        return make_row(target, self.extractor.kind, *identity, self.extractor.extract(obj))
+        row = make_row(target, self.extractor.kind, *identity, self.extractor.extract(obj))
+        if len(row.json) > MAX_ROW_BYTES:
+            raise ValueError("its row is larger than 8 MiB")
+        return row
 
     def check_rights(self, namespaced: bool) -> None:
         if self._reader and self.extractor:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from kubetempo.api.kollect.inventory import Inventory
 from kubetempo.api.kollect.profile import KollectProfile
-from kubetempo.api.kollect.sinks import SinkResource, SnapshotSinkSpec
+from kubetempo.api.kollect.sinks import Layout, SinkResource, SnapshotSinkSpec
 from kubetempo.config import Config
 from kubetempo.problems import Blocked
 from kubetempo.rules.conditions import Verdict
@@ -51,8 +51,13 @@ def of_sink(sink: SinkResource) -> Iterator[str]:
         ),
     }
     if isinstance(spec, SnapshotSinkSpec):
+        layout = spec.layout or Layout()
+        shapes_a_tree = layout.content != "item" or layout.model_fields_set - {"mode", "content"}
         given |= {
             "git.engine": spec.git.engine,
+            "git.pushPolicy": spec.git.push_policy != "Commit",
+            "git.forceBasicAuth": spec.git.force_basic_auth,
+            "layout, in document mode": is_git and layout.mode == "document" and shapes_a_tree,
             "git.cloneDepth": spec.git.clone_depth != 1,
             "gitlab.mergeRequest": spec.gitlab.merge_request.model_fields_set - {"mode"},
             "objectStore.hotAttributes": spec.object_store.hot_attributes,
