@@ -65,8 +65,13 @@ class KafkaSink(Sink):
     async def export(self, export: Export) -> None:
         publication = await self._publications.of(export)
         async with self._partition(publication.key) as partition:
-            limit = await self._limit(partition.leader) - _BATCH_OVERHEAD
-            send, setting = partial(self._send, partition), f"{_LIMIT} of topic {self._topic}"
+            known = await self._limit(partition.leader)
+            limit, send = (
+                (known or _DEFAULT_LIMIT) - _BATCH_OVERHEAD,
+                partial(self._send, partition),
+            )
+            setting = f"{_LIMIT} of topic {self._topic}"
+            setting += "" if known else " and allow DescribeConfigs on it"
             while limit > _BATCH_OVERHEAD:
                 try:
                     return await publish(publication, limit, setting, send)
@@ -108,14 +113,14 @@ class KafkaSink(Sink):
                 return number, Server(host.lower(), port)
         raise transient(f"partition {number} of Kafka topic {self._topic} has no leader")
 
-    async def _limit(self, broker: Connection) -> int:
-        """Without the right to read it, start from Kafka's default, and learn from refusals."""
+    async def _limit(self, broker: Connection) -> int | None:
+        """`None` without the right to read it. Refusals then tell how much is too much."""
         request = DescribeConfigsRequest([(_TOPIC_RESOURCE, self._topic, [_LIMIT])])
         for *_, entries in (await broker.ask(request)).resources:
             for name, value, *_ in entries:
                 if name == _LIMIT:
                     return min(int(value), MAX_MESSAGE_BYTES + _BATCH_OVERHEAD)
-        return _DEFAULT_LIMIT
+        return None
 
     async def _send(self, partition: _Partition, message: Message) -> None:
         batch = await asyncio.to_thread(_as_batch, message)

@@ -60,8 +60,6 @@ class S3Sink(Sink):
             if not REGION.fullmatch(region):
                 raise invalid("the Secret's key region must be a name such as eu-west-1")
             self._bucket = self._bucket.in_region(region)
-        if spec.serialization.format not in (None, "json"):
-            raise invalid(f"a bucket takes JSON, not {spec.serialization.format}")
         self._tls = lru_cache(partial(tls_of, settings))
         if spec.tls:
             self._tls(URL(self._bucket.origin).host)  # a bad certificate is found now

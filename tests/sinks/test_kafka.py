@@ -6,7 +6,8 @@ import pytest
 import trustme
 from aiokafka import AIOKafkaProducer
 from aiokafka.conn import create_conn
-from aiokafka.protocol.admin import CreateAclsRequest
+from aiokafka.errors import TopicAuthorizationFailedError
+from aiokafka.protocol.admin import CreateAclsRequest, DescribeConfigsRequest
 
 from kubetempo.problems import Blocked
 from tests.support.brokers import (
@@ -35,13 +36,16 @@ async def allow_only(topic, operation):
     connection = await create_conn(host, int(port))
     await connection.send(CreateAclsRequest(2, topic.name, 3, "User:exporter", "*", operation, 3))
     await connection.close()
-    outsider = make_sink(topic.spec(topic.server.sasl), LOGIN)
+    login = {"sasl_plain_username": "exporter", "sasl_plain_password": PASSWORD}
+    sasl = {"security_protocol": "SASL_PLAINTEXT", "sasl_mechanism": "PLAIN"}
+    user = await create_conn(host, int(topic.server.sasl.split(":")[1]), **sasl, **login)
 
-    async def is_enforced():  # the limit is then hidden
-        async with outsider._partition(b"") as partition:
-            return await outsider._limit(partition.leader) > 10**6
+    async def is_enforced():
+        answer = await user.send(DescribeConfigsRequest([(2, topic.name, [])]))
+        return answer.resources[0][0] == TopicAuthorizationFailedError.errno
 
     await eventually(is_enforced)
+    await user.close()
 
 
 async def test_a_consumer_reads_kollects_message(topic):
@@ -96,7 +100,9 @@ async def test_parts_fit_the_topics_own_limit(kafka, limit, parts):
 async def test_the_right_to_write_is_enough_to_find_the_limit(kafka):
     topic, snapshot = await Topic.create(kafka, limit=100_000), rows(300, "x" * 1000)
     await allow_only(topic, WRITE)
-    await make_sink(topic.spec(kafka.sasl), LOGIN).export(export(snapshot))
+    sink = make_sink(topic.spec(kafka.sasl), LOGIN)
+    await sink.export(export(snapshot))
+    assert "allow DescribeConfigs" in await failure(sink.export(export(rows(1, "x" * 200_000))))
     assert assembled(await topic.read()) == items(snapshot)
 
 

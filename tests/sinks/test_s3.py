@@ -167,7 +167,6 @@ async def test_other_answers_are_retried_and_not_quoted(serve, status, text, cau
     ("spec", "secret", "cause"),
     [
         ({"pathTemplate": "../{namespace}/{name}"}, {}, "relative path"),
-        ({"serialization": {"format": "yaml"}}, {}, "takes JSON"),
         ({}, {"region": "evil.example/"}, "key region"),
         ({}, {"accessKeyID": "a\r\nHost: b"}, "must be ASCII"),
     ],

@@ -1,9 +1,12 @@
 """The messages that carry an inventory to Kafka or NATS: Kollect's shape, cut to a size."""
 
 import hashlib
+from array import array
+from bisect import bisect_right
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
+from itertools import accumulate, islice, pairwise
 from typing import NamedTuple
 
 from kubetempo.api.kollect.common import API_VERSION
@@ -52,13 +55,17 @@ class Publication:
 
         Neither the cuts nor the ids depend on the time, so a retry repeats them.
         """
-        parts = list(_split(self.rows, limit - self._overhead()))
+        cuts = _cuts(self.rows, limit - self._overhead())
         identity = [self.cluster, self.namespace, self.name, self.generation, self.occasion]
-        cuts = [part.count for part in parts]
         export_id = _digest([*identity, self.rows.checksum, cuts])
-        for number, rows in enumerate(parts, 1):
-            part = (number, len(parts)) if len(parts) > 1 else None
-            payload = envelope(rows, self.generation, self.at, part)
+        remaining, total = iter(self.rows), len(cuts) - 1
+        for number, (start, end) in enumerate(pairwise(cuts), 1):
+            if total == 1:
+                payload = envelope(self.rows, self.generation, self.at)
+            else:
+                joined = b",".join([row.json for row in islice(remaining, end - start)])
+                part = _Part(count=end - start, joined=joined)
+                payload = envelope(part, self.generation, self.at, (number, total))
             yield self._message(payload, now, export_id, _digest([export_id, number]))
 
     def _message(
@@ -91,23 +98,27 @@ def size_of(message: Message) -> int:
     return len(message.key) + headers + len(message.body)
 
 
-def _split(rows: Snapshot, room: int) -> Iterator[Snapshot]:
-    """As few parts as keep the order, each with at most `room` bytes between its brackets."""
+@dataclass(frozen=True, eq=False)
+class _Part(Snapshot):
+    """Rows that are joined once, for both the checksum and the body."""
+
+    joined: bytes = b""
+
+    def chunks(self) -> Iterator[bytes]:
+        yield from (b"[", self.joined, b"]")
+
+
+def _cuts(rows: Snapshot, room: int) -> list[int]:
+    """Where parts begin and end: as few as can be, each with at most `room` bytes of rows."""
     if not rows.count or rows.size - 2 <= room:
-        yield rows
-        return
-    part: list[Row] = []
-    used = 0
-    for row in rows:
-        size = len(row.json)
-        if used + len(part) + size > room:
-            if size > room:
-                raise RowTooLarge(row)
-            yield Snapshot((tuple(part),), len(part), used)
-            part, used = [], 0
-        part.append(row)
-        used += size
-    yield Snapshot((tuple(part),), len(part), used)
+        return [0, rows.count]
+    offsets = array("q", accumulate((len(row.json) + 1 for row in rows), initial=0))
+    cuts = [0]
+    while (start := cuts[-1]) < rows.count:
+        cuts.append(bisect_right(offsets, offsets[start] + room + 1, lo=start + 1) - 1)
+        if cuts[-1] == start:
+            raise RowTooLarge(next(islice(rows, start, None)))
+    return cuts
 
 
 def _digest(values: list[object]) -> str:
