@@ -60,8 +60,8 @@ async def test_each_sink_follows_the_cluster(ns, temporal, controller, topic, st
     ]
     for sink in sinks:
         await sink.reaches("ConnectionVerified", "ConnectionOK")
-    await collect(ns)
     await item(ns, "a", "<é😀>")
+    await collect(ns)
     inventory = await export(ns, temporal, eventSinkRefs=["kafka", "nats"], snapshotSinkRefs=["s3"])
     readers = [latest(topic), latest(stream), stored(bucket, ns)]
     await hold(readers, a="<é😀>")

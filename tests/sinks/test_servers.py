@@ -161,8 +161,8 @@ async def test_a_client_library_is_imported_with_its_sink_and_no_sooner():
     script = """
 import sys, workers.cli, workers.controller
 from activities.sinks import sink_class
-for type_ in ("none", "s3", "nats", "kafka"):
+for type_ in ("postgres", "s3", "nats", "kafka"):
     sink_class(type_)
     print(type_, *sorted({"aiokafka", "nats", "obstore"} & sys.modules.keys()), end=";")
 """
-    assert await run(sys.executable, "-c", script) == "none;s3;nats nats;kafka aiokafka nats;"
+    assert await run(sys.executable, "-c", script) == "postgres;s3;nats nats;kafka aiokafka nats;"
