@@ -2,6 +2,9 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.installed
 
+# The tests start kubetempo many times, and each start would compile it again.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: demo test lint bench manifests lock
 
 demo: $(READY)  ## Start a local cluster and Temporal, and show kubetempo at work

@@ -2,7 +2,7 @@
 
 import sys
 
-from benchmarks import inventory, replication, resourcesync, sharekube
+from benchmarks import inventory, replication, resourcesync, sharekube, sinks
 from benchmarks.bench import fresh_bench
 from workers.lifetime import run_until_stopped
 
@@ -11,6 +11,7 @@ FEATURES = {
     "replication": replication.measure,
     "sharekube": sharekube.measure,
     "inventory": inventory.measure,
+    "sinks": sinks.measure,
 }
 
 

@@ -70,14 +70,14 @@ class _Shop:
         return time.perf_counter() - began
 
     async def time_changes(
-        self, size: int, exported: Callable[[str], Awaitable[None]]
+        self, size: int, rounds: int, exported: Callable[[], Awaitable[None]]
     ) -> list[float]:
         times = []
-        for turn in range(20):
+        for turn in range(rounds):
             await asyncio.sleep(_THINK_SECONDS)
             round_, began = str(next(_rounds)), time.perf_counter()
             async with asyncio.timeout(120):
-                await asyncio.gather(exported(round_), self.edit(turn * 7919 % size, round_))
+                await asyncio.gather(exported(), self.edit(turn * 7919 % size, round_))
             times.append(time.perf_counter() - began)
         return times
 
@@ -135,7 +135,7 @@ async def _to_postgres(
 
     await sql.execute(_NOTIFY)
     await sql.add_listener("exported", listener)
-    changes[size] = await shop.time_changes(size, lambda _: exports.get())
+    changes[size] = await shop.time_changes(size, 30, exports.get)
     changed = "SELECT count(*) FROM items WHERE payload->'attributes'->>'round' = $1"
     assert await sql.fetchval(changed, str(next(_rounds) - 1)) == 1
     rewrites = [await _rewrite(shop, records) for _ in range(5)]
@@ -198,7 +198,7 @@ async def _to_git(shop: _Shop, size: int, layout: str) -> Row:
     branch = f"{layout}-{size}"
     head = shop.git.repository / "refs/heads" / branch
 
-    async def pushed(_: str) -> None:
+    async def pushed() -> None:
         before = head.read_text()
         while head.read_text() == before:
             await asyncio.sleep(0.002)
@@ -206,7 +206,7 @@ async def _to_git(shop: _Shop, size: int, layout: str) -> Row:
     spec = {"endpoint": shop.git.url, "secretRef": {"name": "sinks"}, "layout": {"mode": layout}}
     await shop.declare("KollectSnapshotSink", "git", type="git", git={"branch": branch}, **spec)
     first = await shop.export(snapshotSinkRefs=["git"])
-    changes = await shop.time_changes(size, pushed)
+    changes = await shop.time_changes(size, 7, pushed)
     await shop.remove("kinv", "all")
     work = f"Change to its commit in Git, at {size:,} rows, {layout}"
     return Row(work, f"{spread(changes)}; first export {first:.1f} s")

@@ -1,6 +1,7 @@
 """Runs a program until it ends or is told to stop."""
 
 import asyncio
+import gc
 import signal
 import sys
 from collections.abc import Coroutine
@@ -24,6 +25,7 @@ def run_until_stopped(program: Coroutine[Any, Any, None]) -> NoReturn:
         if not task.cancelled():
             task.result()
 
+    gc.set_threshold(20_000)  # a list makes many objects and no cycles, so look for those seldom
     try:
         uvloop.new_event_loop().run_until_complete(main())
     except* Problem as group:

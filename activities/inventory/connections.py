@@ -35,6 +35,7 @@ class Connection:
 class Connections:
     def __init__(self, context: Context) -> None:
         self._context = context
+        self._classes: dict[str, type[Sink]] = {}
         self._open: dict[Key, Connection] = {}
 
     @asynccontextmanager
@@ -42,6 +43,10 @@ class Connections:
         """Reads the Secrets afresh, so that a rotation or a withdrawn grant counts at once."""
         check_supported(resource)
         secrets = {at: await self._read(resource, *at, seen) for at in sorted(secrets_of(resource))}
+        if resource.spec.type not in self._classes:  # an import takes some tenths of a second
+            self._classes[resource.spec.type] = await asyncio.to_thread(
+                sink_class, resource.spec.type
+            )
         metadata = resource.metadata
         version = "/".join(
             [metadata.uid, str(metadata.generation), *map(version_of, secrets.values())]
@@ -104,7 +109,7 @@ class Connections:
             if not (authority := b"\n".join(data[key] for key in _CA_KEYS if data.get(key))):
                 raise invalid(f"the Secret of spec.tls has none of the keys {', '.join(_CA_KEYS)}")
         egress = self._context.config.egress
-        return sink_class(spec.type)(
+        return self._classes[spec.type](
             Settings(resource.metadata.name, spec, egress, secret, authority)
         )
 

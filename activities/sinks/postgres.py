@@ -43,9 +43,16 @@ _CREATE = """
 _STAGE = """
     CREATE TEMPORARY TABLE kubetempo_staged (target text, uid text, namespace text, payload text)
     ON COMMIT DROP"""
+_COLUMNS = (
+    *("inventory_namespace", "inventory_name", "cluster", "exported_at"),
+    *("target_name", "source_uid", "resource_namespace", "payload"),
+)
+# With nothing to conflict with, COPY can write to the table itself, unless policies guard it.
+_IS_FIRST = """
+    SELECT NOT EXISTS (SELECT FROM {table} WHERE inventory_namespace = $1 AND inventory_name = $2)
+       AND NOT row_security_active($3::text)"""
 _UPSERT = """
-    INSERT INTO {table} AS held (inventory_namespace, inventory_name, cluster, exported_at,
-                                 target_name, source_uid, resource_namespace, payload)
+    INSERT INTO {table} AS held ({columns})
     SELECT $1::text, $2::text, $3::text, $4::timestamptz, target, uid, namespace, payload::jsonb
     FROM {source} AS given (target, uid, namespace, payload)
     ON CONFLICT (inventory_namespace, inventory_name, target_name, source_uid) DO UPDATE
@@ -84,8 +91,10 @@ class PostgresSink(Sink):
             raise invalid(f"the DSN in its Secret cannot be used: {error}") from None
         if not spec.cluster.isprintable():
             raise invalid("spec.cluster has a character that cannot be printed")
-        schema = _quoted("schema", spec.postgres.schema_.strip() or "public")
-        self._table = f"{schema}.{_quoted('table', spec.postgres.table.strip())}"
+        self._schema = spec.postgres.schema_.strip() or "public"
+        self._name = spec.postgres.table.strip()
+        self._table = f"{_quoted('schema', self._schema)}.{_quoted('table', self._name)}"
+        self._delete = _DELETE.format(table=self._table)
         self._settings = settings
         self._tls = cache(self._new_tls)
         self._idle: list[Connection] = []
@@ -98,18 +107,16 @@ class PostgresSink(Sink):
 
     async def export(self, export: Export) -> None:
         owner = (export.namespace, export.name, self._settings.spec.cluster)
-        delete = _DELETE.format(table=self._table)
         async with self._connection() as connection:
             await connection.execute("BEGIN")
             if export.previous is None:
                 await self._ensure_table(connection)
-                foreign = await self._upsert(connection, export, export.rows, export.rows.count)
-                await connection.execute(f"{delete} AND exported_at <> $4", *owner, export.at)
+                foreign = await self._replace(connection, export)
             else:
                 removed, added = export.rows.since(export.previous)
                 foreign = await self._upsert(connection, export, added, len(added))
                 if gone := {*map(_identity, removed)} - {*map(_identity, added)}:
-                    by_key = f"{delete} AND target_name = $4 AND source_uid = $5"
+                    by_key = f"{self._delete} AND target_name = $4 AND source_uid = $5"
                     await connection.executemany(by_key, [(*owner, *key) for key in gone])
             await connection.execute("COMMIT")
         if foreign:
@@ -127,6 +134,20 @@ class PostgresSink(Sink):
         if await connection.fetchval("SELECT to_regclass($1) IS NULL", self._table):
             await connection.execute("SELECT pg_advisory_xact_lock(hashtext($1))", self._table)
             await connection.execute(_CREATE.format(table=self._table))
+
+    async def _replace(self, connection: Connection, export: Export) -> int:
+        owner = (export.namespace, export.name, self._settings.spec.cluster)
+        is_first = _IS_FIRST.format(table=self._table)
+        if await connection.fetchval(is_first, *owner[:2], self._table):
+            rows = ((*owner, export.at, *row) for row in _records(export.rows, export.namespace))
+            # asyncpg quotes these itself.
+            await connection.copy_records_to_table(
+                self._name, schema_name=self._schema, columns=_COLUMNS, records=rows
+            )
+            return 0
+        foreign = await self._upsert(connection, export, export.rows, export.rows.count)
+        await connection.execute(f"{self._delete} AND exported_at <> $4", *owner, export.at)
+        return foreign
 
     async def _upsert(
         self, connection: Connection, export: Export, rows: Iterable[Row], count: int
@@ -147,7 +168,8 @@ class PostgresSink(Sink):
                 "kubetempo_staged", schema_name="pg_temp", records=records
             )
         result = await connection.execute(
-            _UPSERT.format(table=self._table, source=source), *arguments
+            _UPSERT.format(table=self._table, columns=", ".join(_COLUMNS), source=source),
+            *arguments,
         )
         return count - int(result.rpartition(" ")[2])
 

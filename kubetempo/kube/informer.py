@@ -15,7 +15,7 @@ from kubetempo.api.objects import (
     uid_of,
     version_of,
 )
-from kubetempo.concurrency import Pace
+from kubetempo.concurrency import Pace, one_ahead
 from kubetempo.kube.client import Client, Place, Selection
 from kubetempo.kube.failures import ApiError
 from kubetempo.metrics import WATCH_FAILURES
@@ -114,7 +114,7 @@ class Informer:
 
     async def _list(self, selection: Selection) -> None:
         present: set[tuple[str, str]] = set()
-        async for page in selection.pages():
+        async for page in one_ahead(selection.pages()):
             for item in page["items"]:
                 present.add(self._upsert(item))
                 await self._pace.keep()

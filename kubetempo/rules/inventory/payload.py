@@ -20,8 +20,9 @@ _NUL = re.compile(rb"(?<!\\)((?:\\\\)*+)\\u0000")
 def go_json(value: Any) -> bytes:
     """Compact, with keys in their given order. Floats must have been through `go_float`."""
     encoded = orjson.dumps(value)
-    # bytes(): orjson's buffer is larger than what it holds, and rows are kept.
-    return bytes(memoryview(_ESCAPED_BY_GO.sub(_escape, encoded)))
+    if len(encoded.translate(None, b"<>&\xe2")) < len(encoded):  # far quicker than a search
+        encoded = _ESCAPED_BY_GO.sub(_escape, encoded)
+    return bytes(memoryview(encoded))  # orjson's buffer is larger than what it holds
 
 
 def go_float(number: float) -> orjson.Fragment:

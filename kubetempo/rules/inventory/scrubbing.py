@@ -46,6 +46,8 @@ class Scrubber:
 
     def scrub(self, value: Any) -> Any:
         """A redacted copy, ready to be encoded."""
+        if isinstance(value, str):
+            return value
         if isinstance(value, dict):
             copy = {
                 key: REDACTED if self._hides(key, item) else self.scrub(item)

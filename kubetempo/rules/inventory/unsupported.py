@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from kubetempo.api.kollect.inventory import Inventory
 from kubetempo.api.kollect.profile import KollectProfile
-from kubetempo.api.kollect.sinks import Layout, SinkResource, SnapshotSinkSpec
+from kubetempo.api.kollect.sinks import EventSinkSpec, Layout, SinkResource, SnapshotSinkSpec
 from kubetempo.config import Config
 from kubetempo.problems import Blocked
 from kubetempo.rules.conditions import Verdict
@@ -37,18 +37,21 @@ def verdict(ignored: Iterator[str]) -> Verdict | None:
 
 def of_sink(sink: SinkResource) -> Iterator[str]:
     spec, is_git = sink.spec, sink.spec.type in ("git", "gitlab")
+    is_postgres = spec.type == "postgres"
+    has_url = isinstance(spec, EventSinkSpec) and spec.nats and spec.nats.url
     given = {
         "the annotation kollect.dev/preview": sink.has_flag("kollect.dev/preview"),
         "options": spec.options,
-        "provisioning.mode": spec.provisioning.mode != "ensure",
+        "provisioning.mode": spec.provisioning.mode == "existing" and (is_git or is_postgres),
         "provisioning.naming": spec.provisioning.naming,
         "serialization.compression": spec.serialization.compression != "none",
         "layout": spec.layout and not is_git,
         "pathTemplate": spec.path_template and sink.FAMILY != "snapshot",
-        "endpoint": spec.endpoint and spec.type in ("postgres", "kafka"),
-        "tls.insecureSkipVerify (use sslmode)": (
-            spec.type == "postgres" and spec.tls and spec.tls.insecure_skip_verify
-        ),
+        "endpoint": spec.endpoint and (is_postgres or spec.type == "kafka" or has_url),
+        "tls": spec.tls and spec.endpoint.lower().startswith("http://"),
+        "tls.insecureSkipVerify (use sslmode)": is_postgres
+        and spec.tls
+        and spec.tls.insecure_skip_verify,
     }
     if isinstance(spec, SnapshotSinkSpec):
         layout = spec.layout or Layout()
