@@ -8,10 +8,11 @@ import ssl
 import subprocess
 from functools import partial
 from math import inf
+from weakref import WeakValueDictionary
 
 import aiohttp
 import orjson
-from cachetools import LRUCache
+from cachetools import TTLCache
 from pydantic import AwareDatetime, ValidationError
 
 from kubetempo.api.base import Model
@@ -25,6 +26,7 @@ from kubetempo.rules.egress import check_address
 from kubetempo.rules.kubeconfig import HeaderText, Kubeconfig, Plugin, parse_kubeconfig
 
 _PLUGIN_TIMEOUT = 8
+_IDLE_SECONDS = 60
 
 
 class Remotes:
@@ -33,7 +35,9 @@ class Remotes:
     def __init__(self, egress: Egress) -> None:
         self._egress = egress
         self._session = new_session(aiohttp.TCPConnector(limit=0, socket_factory=self._socket))
-        self._clients: LRUCache[str, Client] = LRUCache(maxsize=4096)
+        # A client lasts while a watch has it, or a pass had it lately: rotated credentials go.
+        self._clients: WeakValueDictionary[str, Client] = WeakValueDictionary()
+        self._recent: TTLCache[Client, None] = TTLCache(maxsize=1024, ttl=_IDLE_SECONDS)
 
     async def aclose(self) -> None:
         await self._session.close()
@@ -44,15 +48,17 @@ class Remotes:
         if key not in data:
             keys = ", ".join(sorted(data)[:10]) or "none"
             raise Blocked("KubeconfigNotFound", f"{where} has no key {key!r}. Its keys: {keys}")
-        if client := self._clients.get(data[key]):
-            return client
+        client = self._clients.get(data[key]) or self._new_client(data[key], where)
+        self._clients[data[key]], self._recent[client] = client, None
+        return client
+
+    def _new_client(self, encoded: str, where: str) -> Client:
         try:
-            kubeconfig = parse_kubeconfig(base64.b64decode(data[key]), self._egress)
+            kubeconfig = parse_kubeconfig(base64.b64decode(encoded), self._egress)
         except Problem as problem:
             raise type(problem)(problem.reason, f"the kubeconfig in {where}: {problem}") from None
         transport = Transport(self._session, partial(_authenticate, kubeconfig), "remote")
-        client = self._clients[data[key]] = Client(transport, kubeconfig.namespace)
-        return client
+        return Client(transport, kubeconfig.namespace)
 
     def _socket(self, address: aiohttp.AddrInfoType) -> socket.socket:
         """Check at the moment of dialling: what a name resolves to can change at any time."""
