@@ -141,7 +141,7 @@ def main() -> None:
     changes.add_argument("--count", type=int, default=20_000, help="default: 20000")
     churn = parts.add_parser("churn", help="create, edit and delete objects of all four features")
     churn.add_argument("--duration", type=parse_duration, default="1h", help="default: 1h")
-    churn.add_argument("--pace", type=parse_duration, default="10s", help="of rounds; default: 10s")
+    churn.add_argument("--pace", type=parse_duration, default="15s", help="of rounds; default: 15s")
     options = parser.parse_args()
 
     def work(bench: Bench) -> AsyncGenerator[float, None]:

@@ -2,7 +2,13 @@
 
 import fnmatch
 import re
+from collections.abc import Iterable
 from functools import lru_cache
+from itertools import islice
+
+MAX_PATTERNS = 100
+
+_NAMESPACE_PATTERN = re.compile(r"(?=.*[*?\[])[-a-z0-9*?\[\]!]{1,63}")
 
 
 def matches_any(name: str, patterns: tuple[str, ...]) -> bool:
@@ -17,6 +23,11 @@ def matches_namespace(name: str, patterns: tuple[str, ...], claimable: tuple[str
     if matches_any(name, claimable):
         patterns = tuple(p for p in patterns if p == "*" or matches_any(p, claimable))
     return matches_any(name, patterns)
+
+
+def namespace_patterns(entries: Iterable[str]) -> tuple[str, ...]:
+    """Those of a tenant's entries that count as patterns. Compiling is slow, so only the first."""
+    return tuple(islice(filter(_NAMESPACE_PATTERN.fullmatch, entries), MAX_PATTERNS))
 
 
 @lru_cache(maxsize=1024)

@@ -3,6 +3,7 @@
 Each check raises `Blocked` with the command or the setting that would allow the action.
 """
 
+import re
 import shlex
 from functools import lru_cache
 
@@ -12,12 +13,14 @@ from kubetempo.api import marks
 from kubetempo.api.objects import Kind, Object, annotations_of, labels_of, name_of
 from kubetempo.config import Config
 from kubetempo.problems import Blocked
-from kubetempo.rules.globs import matches_any, matches_namespace, split_list
+from kubetempo.rules.globs import matches_any, matches_namespace, namespace_patterns, split_list
 
 _RBAC_GROUP = "rbac.authorization.k8s.io"
 _POD_SECURITY = "pod-security.kubernetes.io/"
 _ENFORCE = f"{_POD_SECURITY}enforce"
 _MAX_PATTERN_LENGTH = 16_384
+_MAX_CLASSES = 32  # ignoring case in one can take milliseconds
+_CLASS = re.compile(r"\[|\\[dpsw]", re.IGNORECASE)
 _MAX_QUOTED_LENGTH = 200
 # The controller acts on these with its own rights, so writing one borrows them.
 _PRIVILEGED_ANNOTATIONS = (
@@ -68,7 +71,8 @@ def check_kubeconfig(
         "NotGranted",
         f"Secret {secret_namespace}/{secret_name} does not exist or is not shared with namespace "
         f"{namespace}. Its owner can share it with: {shlex.join(command)} "
-        "(if the annotation is there, it must be a valid regular expression that matches)",
+        "(if the annotation is there, it must be a valid regular expression that matches, "
+        f"with at most {_MAX_CLASSES} character classes)",
     )
 
 
@@ -174,8 +178,10 @@ def _is_meant(pattern: str, namespace: str, config: Config) -> bool:
 
 
 def _names(granter: Object, annotation: str, namespace: str, config: Config) -> bool:
-    patterns = split_list(annotations_of(granter).get(annotation, "").lower())
-    return matches_namespace(namespace, tuple(patterns), config.previews.namespaces)
+    entries = split_list(annotations_of(granter).get(annotation, "").lower())
+    return namespace in entries or matches_namespace(
+        namespace, namespace_patterns(entries), config.previews.namespaces
+    )
 
 
 def _grant_command(granter: Object, annotation: str, namespace: str) -> str:
@@ -205,7 +211,7 @@ def _require_trust(namespace: str, config: Config, why: str) -> None:
 @lru_cache(maxsize=1024)
 def _searches(pattern: str, text: str) -> bool:
     """Search with Rust's regex engine, which takes linear time and is Sinker's dialect."""
-    if len(pattern) > _MAX_PATTERN_LENGTH:
+    if len(pattern) > _MAX_PATTERN_LENGTH or len(_CLASS.findall(pattern)) > _MAX_CLASSES:
         return False
     try:
         schema = core_schema.str_schema(pattern=pattern, regex_engine="rust-regex")

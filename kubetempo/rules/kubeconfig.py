@@ -3,9 +3,11 @@
 A file path, a plugin or a proxy would let its author act as the controller, so each is refused.
 """
 
+from contextlib import suppress
 from typing import Annotated, Any, NamedTuple
 from urllib.parse import urlsplit
 
+import yaml
 from pydantic import Base64Bytes, BaseModel, ConfigDict, Field, StringConstraints, ValidationError
 
 from kubetempo.config import Egress
@@ -14,6 +16,9 @@ from kubetempo.rules.documents import load_yaml
 from kubetempo.rules.egress import check_host
 
 MAX_BYTES = 256 * 1024
+MAX_NODES = 5000
+MAX_DEPTH = 32
+MAX_ALIASES = 16
 
 _REFUSED = {
     "certificate-authority": "use certificate-authority-data",
@@ -77,8 +82,8 @@ class Kubeconfig(NamedTuple):
 
 def parse_kubeconfig(content: bytes, egress: Egress) -> Kubeconfig:
     try:
-        if len(content) > MAX_BYTES:
-            raise ValueError("it is larger than 256 KiB")
+        if excess := _excess(content):
+            raise ValueError(excess)
         kubeconfig = _current(load_yaml(content))
         _check_server(kubeconfig.cluster.server, egress)
         _check_plugin(kubeconfig.user.exec, egress)
@@ -87,6 +92,24 @@ def parse_kubeconfig(content: bytes, egress: Egress) -> Kubeconfig:
     except ValueError as error:
         raise Blocked("InvalidKubeconfig", str(error)) from None
     return kubeconfig
+
+
+def _excess(content: bytes) -> str | None:
+    """Which limit it is past. Reading stops there, and expands no alias."""
+    if len(content) > MAX_BYTES:
+        return "it is larger than 256 KiB"
+    nodes = aliases = depth = 0
+    with suppress(yaml.YAMLError, ValueError, OverflowError):  # `load_yaml` says what is wrong
+        for event in yaml.parse(content, yaml.SafeLoader):
+            depth += isinstance(event, yaml.CollectionStartEvent)
+            depth -= isinstance(event, yaml.CollectionEndEvent)
+            if depth > MAX_DEPTH:
+                return f"it is nested too deeply: over {MAX_DEPTH} levels"
+            if (aliases := aliases + isinstance(event, yaml.AliasEvent)) > MAX_ALIASES:
+                return f"it has over {MAX_ALIASES} YAML aliases"
+            if (nodes := nodes + isinstance(event, yaml.NodeEvent)) > MAX_NODES:
+                return f"it has over {MAX_NODES} keys and values: use kubectl config view --minify"
+    return None
 
 
 def _current(document: Any) -> Kubeconfig:

@@ -11,6 +11,7 @@ from kubetempo.api.objects import Kind, Object, kind_of
 from kubetempo.api.resourcesync import MAX_MAPPINGS, Mapping
 from kubetempo.config import Cleaning
 from kubetempo.problems import Blocked
+from kubetempo.rules.budget import Budget
 from kubetempo.rules.cleaning import clean, refuse_uncopyable
 from kubetempo.rules.paths import Keys, SourcePath, destination_path, format_keys, source_path
 
@@ -39,18 +40,22 @@ class Mapped:
 def parse_routes(mappings: Sequence[Mapping]) -> list[Route]:
     if len(mappings) > MAX_MAPPINGS:
         raise Blocked("InvalidMapping", f"a sync may have at most {MAX_MAPPINGS} mappings")
-    return [_parse_route(position, mapping) for position, mapping in enumerate(mappings)]
+    budget = Budget()
+    return [_parse_route(position, mapping, budget) for position, mapping in enumerate(mappings)]
 
 
 def map_source(source: Object, routes: Sequence[Route], kind: Kind, cleaning: Cleaning) -> Mapped:
     """The content of a target of the given kind. `source` is not changed."""
     if not routes:
         return Mapped(clean(source, cleaning))
-    mapped, size = Mapped({"metadata": {}}), 0
+    mapped, size, budget = Mapped({"metadata": {}}), 0, Budget()
     for position, route in enumerate(routes):
         if not route.source.steps:
             refuse_uncopyable(source)
-        values = route.source.find(source)
+        try:
+            values = route.source.find(source, budget=budget)
+        except ValueError as error:
+            raise _invalid(position, "fromFieldPath", str(error)) from None
         if len(values) > 1:
             raise _invalid(position, "fromFieldPath", f"it matches {len(values)} values, not one")
         if not values:
@@ -71,10 +76,11 @@ def _invalid(position: int, path: str, cause: str) -> Blocked:
     return Blocked("InvalidMapping", f"spec.mappings[{position}].{path}: {cause}")
 
 
-def _parse_route(position: int, mapping: Mapping) -> Route:
+def _parse_route(position: int, mapping: Mapping, budget: Budget) -> Route:
     if mapping.from_field_path is None and mapping.to_field_path is None:
         raise _invalid(position, "fromFieldPath", "a mapping needs this, toFieldPath or both")
     try:
+        budget.check()
         source = source_path(mapping.from_field_path or "")
     except ValueError as error:
         raise _invalid(position, "fromFieldPath", str(error)) from None

@@ -17,8 +17,11 @@ from jsonpath_ng import JSONPath
 from jsonpath_ng.exceptions import JSONPathError
 from jsonpath_ng.ext.parser import parse
 
+from kubetempo.rules.budget import Budget
+
 MAX_LENGTH = 1024
 MAX_STEPS = 64
+MAX_OPERANDS = 16
 
 Keys = tuple[str, ...]
 
@@ -33,8 +36,10 @@ _STEP = re.compile(
        | \.?(?P<selector>\[(?:{_QUOTED}|\[(?:{_QUOTED}|[^\[\]'"])*+\]|[^\[\]'"])++\])""",
     re.VERBOSE,
 )
-# Regular expressions and searches inside a filter have no bound on their cost.
-_UNSUPPORTED = re.compile(r"=~|`|\$|\.\.|\*|\+|.\[\s*\?")
+# Regular expressions, sorts and searches inside a filter have no bound on their cost.
+_UNSUPPORTED = re.compile(r"=~|`|\$|\.\.|\*|\+|.\[\s*\?|\[\s*[/\\]")
+# In a filter, each of these would multiply the values that the next one sees.
+_BRANCHING = re.compile(r"[,:]|(?<!\|)\|(?!\|)")
 _KEY = re.compile(rf"\.(?P<name>[^.\[\]]++)|\.?\[\s*(?P<quoted>{_QUOTED})\s*\]")
 
 
@@ -43,7 +48,22 @@ class _Many(Enum):
     DESCENDANTS = ".."
 
 
-_Step = str | int | _Many | JSONPath
+@dataclass(frozen=True)
+class _Selector:
+    path: JSONPath
+    is_filter: bool
+
+    def find(self, value: Any, budget: Budget) -> Iterator[Any]:
+        """A filter is given one item at a time, so that it can be stopped between two."""
+        for part in ([child] for child in _children(value)) if self.is_filter else [value]:
+            budget.check()
+            try:
+                yield from (match.value for match in self.path.find(part))
+            except (NotImplementedError, TypeError):
+                raise ValueError("a filter does not fit the object's values") from None
+
+
+_Step = str | int | _Many | _Selector
 
 
 @dataclass(frozen=True)
@@ -59,14 +79,16 @@ class SourcePath:
     def is_plain(self) -> bool:
         return len(self.keys) == len(self.steps)
 
-    def find(self, root: Any, *, strict: bool = False) -> list[Any]:
+    def find(self, root: Any, *, strict: bool = False, budget: Budget | None = None) -> list[Any]:
         """If `strict`, an index that a value lacks raises `IndexError`, as in kubectl."""
         values = [root]
         for step in self.steps:
             if len(values) == 1 and type(step) is str and type(values[0]) is dict:  # the usual case
                 values = [values[0][step]] if step in values[0] else []
                 continue
-            found = [_follow(step, value) for value in values if value is not None]
+            budget = budget or Budget()
+            budget.check()
+            found = [_follow(step, value, budget) for value in values if value is not None]
             if strict and isinstance(step, int) and not all(found):
                 raise IndexError(step)
             values = _without_repeats([match for matches in found for match in matches])
@@ -141,11 +163,18 @@ def _step(match: re.Match[str]) -> _Step:
             return _unquote(match["quoted"])
         case "index":
             return int(match["index"])
-    selector = match["selector"]
-    if unsupported := _UNSUPPORTED.search(re.sub(_QUOTED, "''", selector)):
+    return _selector(match["selector"])
+
+
+def _selector(selector: str) -> _Selector:
+    code = re.sub(_QUOTED, "''", selector)
+    is_filter = code[1:].lstrip().startswith("?")
+    if unsupported := _UNSUPPORTED.search(code) or (is_filter and _BRANCHING.search(code)):
         raise ValueError(f"{unsupported[0]!r} is not supported inside brackets")
+    if max(code.count("@"), code.count(",") + 1) > MAX_OPERANDS:
+        raise ValueError(f"a filter or a list of keys may name at most {MAX_OPERANDS} fields")
     try:
-        return parse("$" + selector)
+        return _Selector(parse("$" + selector), is_filter)
     except (JSONPathError, RecursionError):
         raise ValueError(f"{selector} is not a filter, a slice or a list of keys") from None
 
@@ -163,7 +192,7 @@ def _unquote(quoted: str) -> str:
         raise ValueError(f"{quoted!r} has an invalid escape") from None
 
 
-def _follow(step: _Step, value: Any) -> list[Any]:
+def _follow(step: _Step, value: Any, budget: Budget) -> list[Any]:
     match step, value:
         case str(), dict() if step in value:
             return [value[step]]
@@ -173,8 +202,8 @@ def _follow(step: _Step, value: Any) -> list[Any]:
             return _children(value)
         case _Many.DESCENDANTS, _:
             return list(_descendants(value))
-        case JSONPath(), dict() | list():
-            return [match.value for match in step.find(value)]
+        case _Selector(), dict() | list():
+            return list(step.find(value, budget))
     return []
 
 

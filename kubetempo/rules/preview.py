@@ -17,7 +17,7 @@ from kubetempo.rules import dependencies
 from kubetempo.rules.cleaning import clean
 from kubetempo.rules.durations import parse_duration
 from kubetempo.rules.fields import is_managed_by
-from kubetempo.rules.globs import matches_any
+from kubetempo.rules.globs import matches_any, namespace_patterns
 from kubetempo.rules.holders import check_takeover
 from kubetempo.rules.paths import SourcePath
 
@@ -74,12 +74,13 @@ def check_access(preview: ShareKube, role: str, namespace: str) -> None:
         rule = "Use up to 63 lower-case letters, digits and inner dashes"
         raise Blocked("InvalidName", f"{namespace[:80]!r} cannot name a namespace. {rule}")
     lists = preview.spec.access_control or AccessControl()
-    patterns = (
+    listed = (
         lists.allowed_source_namespaces if role == "Source" else lists.allowed_target_namespaces
     )
-    patterns = tuple(pattern.strip().lower() for pattern in patterns)
+    entries = [entry.strip().lower() for entry in listed]
+    patterns = namespace_patterns(entries)
     stems = (pattern.removesuffix("-*") for pattern in patterns)  # preview-* admits preview
-    if patterns and not matches_any(namespace, (*patterns, *stems)):
+    if entries and namespace not in entries and not matches_any(namespace, (*patterns, *stems)):
         field = f"spec.accessControl.allowed{role}Namespaces"
         raise Blocked("NotAllowed", f"namespace {namespace} is not in {field}. Add it there")
 

@@ -24,7 +24,7 @@ _CAUSES = {
 _IMMUTABLE = re.compile(
     r"field is immutable|may not change|can not change|is immutable after creation"
 )
-_SCHEMA_ERROR = re.compile(r"(\.[\w.\-/]+)\S*: (expected \w+|field not declared in schema)")
+_SCHEMA_ERROR = re.compile(r"(?<!\S)(\.[\w.\-/]++)\S*: (expected \w+|field not declared in schema)")
 _DECODING_ERROR = re.compile(r"illegal base64 data|cannot unmarshal \w+ into|quantities must match")
 _VERDICT = re.compile(r"(denied (?:the )?request: )(.*)", re.DOTALL)
 
@@ -47,11 +47,13 @@ def explain(code: int, status: Object, sent: Object | None) -> str:
     if sent is None:
         return _one_line(message)
     if verdict := _VERDICT.search(message):
-        return _one_line(message[: verdict.end(1)] + _mask(verdict[2], sent))
+        judge = _mask_values(message[: verdict.end(1)], sent, shortest=12)
+        return _one_line(judge + _mask(verdict[2], sent))
     if code == 422 and (causes := _causes(status)):
         return _one_line("; ".join(_explain_cause(cause, sent) for cause in causes[:5]))
     if mismatches := _SCHEMA_ERROR.findall(message):
-        return _one_line("; ".join(f"{path[1:]}: {cause}" for path, cause in mismatches[:5]))
+        named = "; ".join(f"{path[1:]}: {cause}" for path, cause in mismatches[:5])
+        return _one_line(_mask_values(named, sent, shortest=12))
     if decoding := _DECODING_ERROR.search(message):
         if "base64" in decoding[0]:
             return "a value is not base64; plain text belongs under a Secret's stringData"
@@ -90,8 +92,8 @@ def _mask_values(message: str, sent: Object, shortest: int) -> str:
     values -= {metadata.get("name"), metadata.get("namespace")}
     for value in sorted(values, key=len, reverse=True):
         if shortest <= len(value) <= len(message):
-            message = message.replace(value, HIDDEN)
-    return message
+            message = message.replace(value, "\0")  # short, so that no value can match in it
+    return message.replace("\0", HIDDEN)
 
 
 def _values(node: Any) -> Iterator[str]:

@@ -21,10 +21,9 @@ from kubetempo.api.objects import (
 from kubetempo.config import Cleaning
 from kubetempo.problems import Blocked
 from kubetempo.rules.cleaning import clean
-from kubetempo.rules.globs import matches_any, matches_namespace, split_list
+from kubetempo.rules.globs import MAX_PATTERNS, matches_any, matches_namespace, split_list
 from kubetempo.rules.selectors import Selector, parse_selector, selects
 
-MAX_PATTERNS = 100
 MAX_SELECTOR_LENGTH = 16_384
 
 _NAME = re.compile(r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?")
