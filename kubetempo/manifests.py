@@ -1,6 +1,7 @@
 """What a cluster needs installed: the CRDs, the admission policy and the controller's rights."""
 
 from collections.abc import Iterable
+from itertools import groupby
 
 import yaml
 
@@ -36,11 +37,30 @@ _KOLLECT: tuple[type[CustomResource], ...] = (
     KollectClusterScope,
     *_RECONCILED,
 )
+_MODELS: tuple[type[CustomResource], ...] = (ResourceSync, SinkerContainer, ShareKube, *_KOLLECT)
+
+
+def policy_rule(group: str, resources: Iterable[str], verbs: list[str]) -> Object:
+    return {"apiGroups": [group], "resources": list(resources), "verbs": verbs}
+
+
+PREVIEW_RULES = [
+    policy_rule("", ["namespaces"], ["create"]),
+    # For accessControl.restrict. Without `escalate` it can hand out only what it holds.
+    policy_rule(_RBAC, ["roles", "rolebindings"], COPY_VERBS),
+]
+READ_API_RULES = [
+    policy_rule("authentication.k8s.io", ["tokenreviews"], ["create"]),
+    policy_rule("authorization.k8s.io", ["subjectaccessreviews"], ["create"]),
+]
+LEASE_RULES = [
+    policy_rule("coordination.k8s.io", ["leases"], ["create"]),
+    policy_rule("coordination.k8s.io", ["leases"], ["get", "patch"]) | {"resourceNames": [NAME]},
+]
 
 
 def crds() -> list[Object]:
-    others = [definition(ResourceSync), definition(SinkerContainer), definition(ShareKube)]
-    return [*others, *map(definition, _KOLLECT)]
+    return [definition(model) for model in _MODELS]
 
 
 def definitions(config: Config) -> list[Object]:
@@ -72,11 +92,7 @@ def cluster_role(config: Config) -> Object:
         policy_rule(admission.POLICY.group, policies, READ_VERBS),
     ]
     if config.previews.resources:
-        rules += [
-            policy_rule("", ["namespaces"], ["create"]),
-            # For accessControl.restrict. Without `escalate` it can hand out only what it holds.
-            policy_rule(_RBAC, ["roles", "rolebindings"], COPY_VERBS),
-        ]
+        rules += PREVIEW_RULES
     return _role("ClusterRole", {"name": NAME}, rules)
 
 
@@ -90,26 +106,41 @@ def _inventory_rules(config: Config) -> list[Object]:
         *(policy_rule(e.group, e.resources, READ_VERBS) for e in config.inventories.resources),
     ]
     if config.inventories.read_api:
-        rules += [
-            policy_rule("authentication.k8s.io", ["tokenreviews"], ["create"]),
-            policy_rule("authorization.k8s.io", ["subjectaccessreviews"], ["create"]),
-        ]
+        rules += READ_API_RULES
     return rules
 
 
+def tenant_roles(*, read_api: bool) -> list[Object]:
+    """What the cluster's own `view` and `edit` roles gain. Neither may write a status."""
+    # `view` must not see Secrets: a container may hold a copy of one, and so may the rows
+    # that the read API serves to whoever can read their inventory.
+    private: list[type[CustomResource]] = [SinkerContainer]
+    if read_api:
+        private += [KollectInventory, KollectClusterInventory]
+    # A scope limits the tenant, so it is not the tenant's to edit.
+    editable = [model for model in _MODELS if model.NAMESPACED and model is not KollectScope]
+    grants = {
+        "view": ([model for model in _MODELS if model not in private], READ_VERBS),
+        "edit": (editable, [*COPY_VERBS, "update", "deletecollection"]),
+    }
+    roles = []
+    for name, (models, verbs) in grants.items():
+        groups = groupby(models, key=lambda model: model.KIND.group)
+        rules = [policy_rule(group, (m.PLURAL for m in found), verbs) for group, found in groups]
+        labels = {f"{_RBAC}/aggregate-to-{name}": "true"}
+        roles.append(_role("ClusterRole", {"name": f"{NAME}-{name}", "labels": labels}, rules))
+    return roles
+
+
 def rbac(config: Config, namespace: str = NAME) -> list[Object]:
-    """An account in `namespace`, and its rights."""
-    lease_rules = [
-        policy_rule("coordination.k8s.io", ["leases"], ["create"]),
-        policy_rule("coordination.k8s.io", ["leases"], ["get", "patch"])
-        | {"resourceNames": [NAME]},
-    ]
+    """An account in `namespace`, its rights, and those of tenants."""
     here = {"name": NAME, "namespace": namespace}
     return [
         {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": namespace}},
         {"apiVersion": "v1", "kind": "ServiceAccount", "metadata": here},
         *_bound(cluster_role(config), here),
-        *_bound(_role("Role", here, lease_rules), here),
+        *_bound(_role("Role", here, LEASE_RULES), here),
+        *tenant_roles(read_api=config.inventories.read_api is not None),
     ]
 
 
@@ -120,10 +151,6 @@ def to_yaml(objects: Iterable[Object]) -> str:
 class _PlainDumper(yaml.SafeDumper):
     def ignore_aliases(self, data: object) -> bool:
         return True
-
-
-def policy_rule(group: str, resources: Iterable[str], verbs: list[str]) -> Object:
-    return {"apiGroups": [group], "resources": list(resources), "verbs": verbs}
 
 
 def _role(kind: str, metadata: Object, rules: list[Object]) -> Object:

@@ -38,7 +38,7 @@ from watchers.roster import Watcher, keep_roster
 from watchers.sharekube import PreviewWatcher
 from watchers.signals import Signals
 from workers.admin import serve_admin
-from workers.lease import Lease
+from workers.lease import Lease, label_own_pod
 from workers.local.temporal import local_temporal
 from workers.preflight import check_rights, resolve_watches, warn_of_wildcards
 from workers.readapi import serve_inventories
@@ -86,6 +86,7 @@ class Controller:
             if self.works:
                 await self._serve(home, temporal, replicated)
             else:
+                await label_own_pod(home, active=False)  # a crash may have left the label on
                 self._ready = True  # a standby is as ready as it gets
                 lease = Lease(home, self.lease_namespace or home.namespace)
                 await lease.lead(lambda: self._serve(home, temporal, replicated))
@@ -112,6 +113,7 @@ class Controller:
                 )
                 if read_api := self.config.inventories.read_api:
                     await stack.enter_async_context(serve_inventories(read_api, home, collector))
+                    await label_own_pod(home, active=True)
             await self._work(workers)
 
     def _watch(
@@ -154,6 +156,8 @@ class Controller:
     @asynccontextmanager
     async def _temporal(self, server: str) -> AsyncIterator[Temporal]:
         settings = temporal_settings(self.temporal_address)
+        if key := settings.get("api_key"):
+            settings["api_key"] = key.strip()  # a Secret made from a file ends in a newline
         if settings.get("target_host"):
             yield await connect_temporal(settings)
             return

@@ -1,6 +1,7 @@
 """Elects the one active watcher with a Lease."""
 
 import asyncio
+import os
 import secrets
 import socket
 import time
@@ -18,9 +19,17 @@ from kubetempo.problems import Problem
 log = structlog.get_logger(__name__)
 
 LEASE = Kind("coordination.k8s.io/v1", "Lease")
+ACTIVE_LABEL = "kubetempo.dev/active"
 _DURATION = 12
 _RENEW_DEADLINE = 8  # shorter than the duration, so a leader stops before another can start
 _INTERVAL = 1.5
+
+
+async def label_own_pod(home: Client, *, active: bool) -> None:
+    """Lets a Service select the active watcher. An unready standby would hold up a rollout."""
+    if pod := os.environ.get("KUBETEMPO_POD"):
+        place = await home.place(Kind("v1", "Pod"), home.namespace, pod)
+        await place.merge({"metadata": {"labels": {ACTIVE_LABEL: "true" if active else None}}})
 
 
 class Lease:

@@ -280,3 +280,99 @@ subjects:
 - kind: ServiceAccount
   name: kubetempo
   namespace: kubetempo
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: kubetempo-view
+  labels:
+    rbac.authorization.k8s.io/aggregate-to-view: 'true'
+rules:
+- apiGroups:
+  - sinker.influxdata.io
+  resources:
+  - resourcesyncs
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - sharekube.dev
+  resources:
+  - sharekubes
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - kollect.dev
+  resources:
+  - kollectprofiles
+  - kollectscopes
+  - kollectclusterscopes
+  - kollectinventories
+  - kollectclusterinventories
+  - kollecttargets
+  - kollectclustertargets
+  - kollectsnapshotsinks
+  - kollectdatabasesinks
+  - kollecteventsinks
+  - kollectconnectiontests
+  verbs:
+  - get
+  - list
+  - watch
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: kubetempo-edit
+  labels:
+    rbac.authorization.k8s.io/aggregate-to-edit: 'true'
+rules:
+- apiGroups:
+  - sinker.influxdata.io
+  resources:
+  - resourcesyncs
+  - sinkercontainers
+  verbs:
+  - get
+  - list
+  - watch
+  - create
+  - patch
+  - delete
+  - update
+  - deletecollection
+- apiGroups:
+  - sharekube.dev
+  resources:
+  - sharekubes
+  verbs:
+  - get
+  - list
+  - watch
+  - create
+  - patch
+  - delete
+  - update
+  - deletecollection
+- apiGroups:
+  - kollect.dev
+  resources:
+  - kollectprofiles
+  - kollectinventories
+  - kollecttargets
+  - kollectsnapshotsinks
+  - kollectdatabasesinks
+  - kollecteventsinks
+  - kollectconnectiontests
+  verbs:
+  - get
+  - list
+  - watch
+  - create
+  - patch
+  - delete
+  - update
+  - deletecollection

@@ -10,6 +10,7 @@ import platformdirs
 from kubetempo.problems import Problem
 from workers.local.locks import exclusive
 
+HELM = ("kubernetes-helm 4.2.*",)
 KUBERNETES = ("etcd >=3.4.16", "kubernetes-server 1.34.*", "kubernetes-client 1.34.*")
 POSTGRES = ("postgresql 18.*",)
 TEMPORAL = ("temporalio-cli >=1.7,<2",)
