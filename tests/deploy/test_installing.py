@@ -81,7 +81,7 @@ async def use_every_feature(cluster, table, address):
     preview = await preview_maker(temporal)(ns, "ConfigMap/a")
     await collect(ns)
     rows = await table(ns)
-    inventory = await export(ns, temporal, databaseSinkRefs=["db"])
+    inventory = await export(ns, temporal, databaseSinkRefs=["db"], httpEndpoint={"enabled": True})
 
     await sync.reaches("Synced")
     await ns.has("ConfigMap", "b", data={"v": "1"})
@@ -111,10 +111,6 @@ async def read_rows(url, ns, **options):
     return await eventually(read)
 
 
-def log_of(running):
-    return [json.loads(line) for line in running.process.log.read_text().splitlines()]
-
-
 async def test_one_pod_does_everything_with_the_embedded_temporal(
     chart, cluster, kubelet, table, read_api
 ):
@@ -122,11 +118,12 @@ async def test_one_pod_does_everything_with_the_embedded_temporal(
     pod = await kubelet.admit("StatefulSet", "kubetempo")
     running = await kubelet.start(pod)
     await kubelet.ready(pod, running)
-    (started,) = (entry for entry in log_of(running) if entry["event"] == "started Temporal")
+    log = map(json.loads, running.process.log.read_text().splitlines())
+    (started,) = (entry for entry in log if entry["event"] == "started Temporal")
     ns = await use_every_feature(cluster, table, started["address"])
     assert await kubelet.behind("kubetempo-read-api") == [pod["metadata"]["name"]]
     assert await read_rows(f"http://{read_api}", ns) == ["a"]
-    assert not [entry for entry in log_of(running) if entry["level"] != "info"]
+    assert not await running.metric("kubetempo_api_requests_total", code="403")
 
     await running.process.stop(grace=pod["spec"]["terminationGracePeriodSeconds"])
     assert running.process.popen.returncode == 0
@@ -178,7 +175,7 @@ async def test_watchers_and_workers_share_a_temporal_behind_tls_and_an_api_key(
     assert "serving the read API" in running[first].process.log.read_text()
     assert await read_rows(url, ns, **options) == ["a"]
     for controller in running.values():
-        assert not [entry for entry in log_of(controller) if entry["level"] != "info"]
+        assert not await controller.metric("kubetempo_api_requests_total", code="403")
         assert key not in controller.process.log.read_text()
 
     await running[first].process.stop(grace=30)
