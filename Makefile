@@ -5,13 +5,16 @@ READY := .venv/.installed
 # The tests start kubetempo many times, and each start would compile it again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test lint bench manifests lock
+.PHONY: demo test chaos lint bench manifests lock
 
 demo: $(READY)  ## Start a local cluster and Temporal, and show kubetempo at work
 	@exec $(BIN)/kubetempo demo $(ARGS)
 
 test: $(READY)  ## Run the tests against real servers on loopback
 	@exec $(BIN)/pytest $(ARGS)
+
+chaos: $(READY)  ## Strike with faults, and check that nothing is lost: ARGS="--seed 2 --faults 100"
+	@exec $(BIN)/python -m tests.chaos $(ARGS)
 
 lint: $(READY)  ## Check style, types, import direction and the generated manifests
 	$(BIN)/ruff check

@@ -31,27 +31,37 @@ class Proxy:
         self._open = set()
 
     def reset_open_responses(self):
-        for transport in self._open:
+        for transport in filter(None, self._open):
             transport.abort()
 
     async def handle(self, request):
         query = dict(request.query)
-        if self.intercept and (answer := await self.intercept(request, query)) is not None:
-            return answer
+        try:
+            if self.intercept and (answer := await self.intercept(request, query)) is not None:
+                return answer
+            return await self._relay(request, query)
+        except (aiohttp.ClientError, ConnectionError):
+            return hang_up(request)
+
+    async def forward(self, request, query):
+        """The API server's response, of which the client gets nothing."""
         tls = (await self._cluster.admin.transport.access()).tls
         headers = [
             (k, v) for k, v in request.headers.items() if k not in ("Host", "Content-Length")
         ]
-        url, transport = self._cluster.local.server + request.path, request.transport
-        self._open.add(transport)
-        async with self._session.request(
+        return await self._session.request(
             request.method,
-            url,
+            self._cluster.local.server + request.path,
             params=query,
             data=await request.read() or None,
             headers=headers,
             ssl=tls,
-        ) as upstream:
+        )
+
+    async def _relay(self, request, query):
+        transport = request.transport
+        self._open.add(transport)
+        async with await self.forward(request, query) as upstream:
             response = web.StreamResponse(status=upstream.status)
             with suppress(ConnectionError):
                 await response.prepare(request)
@@ -63,6 +73,12 @@ class Proxy:
                 await asyncio.Future()
         self._open.discard(transport)
         return response
+
+
+def hang_up(request):
+    if request.transport:
+        request.transport.abort()
+    return web.Response()
 
 
 @asynccontextmanager

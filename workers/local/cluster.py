@@ -3,9 +3,10 @@
 import asyncio
 import base64
 import secrets
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
 import aiohttp
@@ -36,6 +37,8 @@ class LocalCluster:
     server: str
     admin_token: str
     admin: Client = field(init=False)
+    api_server: Process = field(init=False)
+    start_api_server: Callable[[], Awaitable[Process]] = field(init=False)
 
     @property
     def kubeconfig(self) -> Path:
@@ -54,6 +57,12 @@ class LocalCluster:
             "users": [{"name": "local", "user": {"token": token}}],
             "contexts": [{"name": "local", "context": context}],
         }
+
+    async def restart_api_server(self) -> None:
+        """As after a crash. What it had stored is still in etcd."""
+        await self.api_server.stop(grace=0)
+        self.api_server = await self.start_api_server()
+        await self.api_server.wait_until(lambda: _is_up(self))
 
     async def kubectl(self, *arguments: str, stdin: str = "") -> str:
         process = await asyncio.create_subprocess_exec(
@@ -92,7 +101,10 @@ async def local_cluster(folder: Path, flags: Sequence[str] = ()) -> AsyncIterato
             return await stack.enter_async_context(started)
 
         await start("etcd", *_etcd_flags(etcd_url, peer_url))
-        api_server = await start("kube-apiserver", *_api_server_flags(port, etcd_url), *flags)
+        cluster.start_api_server = partial(
+            start, "kube-apiserver", *_api_server_flags(port, etcd_url), *flags
+        )
+        api_server = cluster.api_server = await cluster.start_api_server()
         await api_server.wait_until(lambda: asyncio.to_thread((folder / "apiserver.key").exists))
         cluster.kubeconfig.write_text(yaml.safe_dump(cluster.kubeconfig_for(cluster.admin_token)))
         cluster.admin = await stack.enter_async_context(

@@ -57,6 +57,11 @@ class LocalPostgres:
         """At once, as in a crash."""
         await self._running.aclose()
 
+    async def kill(self) -> None:
+        """The children end when they notice, and until then it cannot be started again."""
+        self._process.popen.kill()
+        await self.stop()
+
     async def _start(self, program: str, *arguments: str) -> Process:
         started = spawn(
             [self.bin / program, *arguments],
