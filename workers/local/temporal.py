@@ -3,7 +3,7 @@
 import asyncio
 import shutil
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,6 +11,7 @@ from temporalio.api.workflowservice.v1 import DescribeNamespaceRequest
 from temporalio.client import Client
 from temporalio.service import RPCError
 
+from kubetempo import running
 from workers.local import programs
 from workers.local.locks import exclusive
 from workers.local.processes import LOOPBACK, Process, environment_without, free_port, spawn
@@ -28,7 +29,10 @@ class LocalTemporal:
 async def local_temporal(
     folder: Path, *, on_disk: bool = False, usual_ports: bool = False, port: int | None = None
 ) -> AsyncIterator[LocalTemporal]:
-    """With `usual_ports` it takes 7233 and 8233 if they are free, where Temporal's tools look."""
+    """With `usual_ports` it takes 7233 and 8233 if they are free, where Temporal's tools look.
+
+    On whichever ports it then has, kubetempo's own commands find it.
+    """
     program = Path(shutil.which("temporal") or await programs.fetch(programs.TEMPORAL) / "temporal")
     port = port or free_port(7233 if usual_ports else 0)
     ui_port = free_port(8233 if usual_ports else 0)
@@ -56,7 +60,9 @@ async def local_temporal(
         ) as process,
     ):
         await process.wait_until(lambda: _is_up(port))
-        yield LocalTemporal(address, f"http://{LOOPBACK}:{ui_port}", program, process)
+        ui = f"http://{LOOPBACK}:{ui_port}"
+        with running.leave(running.Note(address, ui)) if usual_ports else nullcontext():
+            yield LocalTemporal(address, ui, program, process)
 
 
 async def _is_up(port: int) -> bool:
