@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterable, Iterator
 
 from activities.copies import ATTEMPTS, Written, is_conflict
 from kubetempo.contract import (
@@ -83,17 +83,19 @@ class Tally:
 
 
 def explain(refusals: list[tuple[str, Refusal]]) -> str:
+    return some_of([f"{who}: {refusal.message}" for who, refusal in by_cause(refusals)], " | ")
+
+
+def by_cause(refusals: Iterable[tuple[str, Refusal]]) -> Iterator[tuple[str, Refusal]]:
     """Each cause once, and who else it applies to. Messages may differ in naming their subject."""
     groups: defaultdict[tuple[str, ...], list[tuple[str, Refusal]]] = defaultdict(list)
     for subject, refusal in refusals:
         own = _WORD.findall(subject)
         cause = (word for word in _WORD.findall(refusal.message) if word not in own)
         groups[refusal.reason, *cause].append((subject, refusal))
-    sentences = []
     for (subject, refusal), *rest in groups.values():
         likewise = f" (likewise {some_of([name for name, _ in rest])})" if rest else ""
-        sentences.append(f"{subject}{likewise}: {refusal.message}")
-    return some_of(sentences, " | ")
+        yield subject + likewise, refusal
 
 
 def some_of(entries: list[str], separator: str = ", ") -> str:

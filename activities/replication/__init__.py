@@ -1,6 +1,7 @@
 """The activities of a replication: one pass, over a few namespaces or over many."""
 
 import time
+from collections.abc import Callable
 
 from temporalio import activity
 
@@ -8,7 +9,7 @@ from activities.boundary import heartbeating, run_pass
 from activities.events import announce
 from activities.replication.replicas import ReplicaSet
 from activities.replication.survey import Survey, TooWide
-from activities.tally import some_of
+from activities.tally import Tally, some_of
 from kubetempo.api import marks
 from kubetempo.api.objects import Object, annotations_of, uid_of, version_of
 from kubetempo.context import Context
@@ -32,8 +33,9 @@ _EVENT_LIFE_SECONDS = 45 * 60  # an API server forgets Events after an hour
 
 
 class ReplicationActivities:
-    def __init__(self, context: Context) -> None:
+    def __init__(self, context: Context, new_tally: Callable[[], Tally] = Tally) -> None:
         self._context = context
+        self._new_tally = new_tally
         self._resources = {resource.qualified: resource for resource in context.replicated}
 
     @activity.defn
@@ -44,8 +46,10 @@ class ReplicationActivities:
     @activity.defn
     async def fan_out(self, request: PassRequest) -> Outcome:
         async with heartbeating():
-            work = self._pass(request, narrow=False)
-            return await run_pass(request.key, work, self._context.echoes)
+            return await self.at_any_width(request)
+
+    async def at_any_width(self, request: PassRequest) -> Outcome:
+        return await run_pass(request.key, self._pass(request, narrow=False), self._context.echoes)
 
     async def _pass(self, request: PassRequest, narrow: bool) -> Outcome:
         key, previous = request.key, request.previous
@@ -79,7 +83,7 @@ class ReplicationActivities:
         suspended = source and annotations_of(source).get(marks.SUSPEND) == "true"
         if source and suspended and is_source(source):
             return Outcome.suspended()
-        replicas = ReplicaSet(self._context, place, source)
+        replicas = ReplicaSet(self._context, place, source, self._new_tally())
         survey = Survey(replicas, narrow)
         known = FanOut()  # about the namespaces that this pass does not look at
         if suspended:

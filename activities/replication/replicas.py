@@ -46,9 +46,9 @@ class Site:
 
 
 class ReplicaSet:
-    def __init__(self, context: Context, place: Place, source: Object | None) -> None:
+    def __init__(self, context: Context, place: Place, source: Object | None, tally: Tally) -> None:
         self.source = place
-        self.tally = Tally()
+        self.tally = tally
         self.targets = Targets()
         self._config = config = context.config
         self._retain = source is None and config.policy.cascade_deletion == "Retain"

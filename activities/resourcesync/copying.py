@@ -26,7 +26,8 @@ async def copy(view: SyncView) -> Outcome:
     source, target = await asyncio.gather(view.read("source"), view.read("target"))
     await _claim(view, source, target, target_place)
     if source is None:
-        raise Blocked("SourceNotFound", f"the source, {source_place}, does not exist")
+        fix = "Create it, or check its name in spec.source"
+        raise Blocked("SourceNotFound", f"the source, {source_place}, does not exist. {fix}")
 
     mapped = map_source(source, routes, target_place.resource.kind, config.cleaning)
     if sync.spec.target.cluster is None:

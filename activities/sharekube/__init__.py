@@ -1,5 +1,6 @@
 """The activity of a ShareKube: one pass, which copies, or clears away what has been copied."""
 
+from collections.abc import Callable
 from datetime import UTC, datetime
 
 from temporalio import activity
@@ -23,8 +24,9 @@ from kubetempo.rules.preview import deadline
 
 
 class PreviewActivities:
-    def __init__(self, context: Context) -> None:
+    def __init__(self, context: Context, new_tally: Callable[[], Tally] = Tally) -> None:
         self._context = context
+        self._new_tally = new_tally
         self._permissions = Permissions(context.home)
 
     @activity.defn
@@ -32,7 +34,7 @@ class PreviewActivities:
         return await run_pass(request.key, self._pass(request), self._context.echoes)
 
     async def _pass(self, request: PassRequest) -> Outcome:
-        tally = Tally()
+        tally = self._new_tally()
         for _ in range(ATTEMPTS - 1):
             try:
                 return await self._attempt(request, tally)

@@ -135,6 +135,8 @@ class Selection:
     name: str = ""
     labels: str = ""
     metadata_only: bool = False
+    fields: str = ""
+    """A field selector, for what is not the name."""
 
     async def pages(self) -> AsyncIterator[Object]:
         """List in pages that shrink when objects are large, so that memory stays bounded."""
@@ -173,7 +175,8 @@ class Selection:
 
     def _request(self, verb: str, query: dict[str, str]) -> Request:
         name = re.sub(r"([\\,=])", r"\\\1", self.name)
-        query |= {"fieldSelector": name and f"metadata.name={name}", "labelSelector": self.labels}
+        fields = ",".join(filter(None, (name and f"metadata.name={name}", self.fields)))
+        query |= {"fieldSelector": fields, "labelSelector": self.labels}
         return Request(
             f"{verb} {self.resource.qualified}",
             "GET",

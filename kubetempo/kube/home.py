@@ -44,13 +44,20 @@ class HomeOptions:
             return None
         return str(Path.home() / ".kube/config")
 
+    @property
+    def is_set_up(self) -> bool:
+        """Whether a cluster is named at all, rightly or not."""
+        files = self.files()
+        return bool(self.kubeconfig or self.context) or files is None or _any_exists(files)
+
 
 @asynccontextmanager
 async def connect_home(options: HomeOptions) -> AsyncIterator[Client]:
     async def authenticate() -> Access:
-        return (await _load(options))[0]
+        return unused.pop() if unused else (await _load(options))[0]
 
-    _, namespace = await _load(options)
+    first, namespace = await _load(options)
+    unused = [first]  # a credential plugin may take seconds, or ask for a login
     async with new_session(aiohttp.TCPConnector(limit=0)) as session:
         yield Client(Transport(session, authenticate, "home", options.timeout), namespace)
 
@@ -70,6 +77,10 @@ async def _load(options: HomeOptions) -> tuple[Access, str]:
     raise Problem("InvalidKubeconfig", f"cannot use {source}: {cause}")
 
 
+def _any_exists(files: str) -> bool:
+    return any(Path(path).is_file() for path in files.split(os.pathsep))
+
+
 async def _load_pod(options: HomeOptions) -> tuple[Access, str]:
     settings = Configuration()
     load_incluster_config(settings)
@@ -77,7 +88,7 @@ async def _load_pod(options: HomeOptions) -> tuple[Access, str]:
 
 
 async def _load_files(files: str, options: HomeOptions) -> tuple[Access, str]:
-    if not any(Path(path).is_file() for path in files.split(os.pathsep)):
+    if not _any_exists(files):
         raise ConfigException("no such file. Pass --kubeconfig, or try `kubetempo demo`")
     merged = KubeConfigMerger(files)
     # kubectl takes the first file's current context; the library would take the last one's.
