@@ -3,12 +3,16 @@
 import sys
 from datetime import timedelta
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
-from typer import Option
+from typer import Argument, Option
 
-from workers.options import LogFormat
+from workers.imports import skip_generated_models
+from workers.options import LogFormat, Output
+
+if TYPE_CHECKING:
+    from workers.commands.session import Session
 
 app = typer.Typer(
     help="Copies Kubernetes objects within and between clusters, with a durable workflow for each.",
@@ -38,6 +42,11 @@ ConfigFile = Annotated[
         "./config.yaml, ./etc/config.yaml or /etc/uni-replicator/config.yaml."
     ),
 ]
+Kubeconfig = Annotated[
+    Path | None, _cluster_option("By default $KUBECONFIG, the pod's account or ~/.kube/config.")
+]
+KubeContext = Annotated[str | None, _cluster_option("The kubeconfig's context to use.")]
+AsUser = Annotated[str | None, _cluster_option("A user to impersonate.", "--as")]
 
 
 @app.command(
@@ -75,13 +84,11 @@ def serve(
     log_format: Annotated[
         LogFormat, Option(case_sensitive=False, help="How to write the log.")
     ] = LogFormat.PLAIN,
-    kubeconfig: Annotated[
-        Path | None, _cluster_option("By default $KUBECONFIG, the pod's account or ~/.kube/config.")
-    ] = None,
-    context: Annotated[str | None, _cluster_option("The kubeconfig's context to use.")] = None,
+    kubeconfig: Kubeconfig = None,
+    context: KubeContext = None,
     cluster: Annotated[str | None, _cluster_option("The kubeconfig's cluster to use.")] = None,
     user: Annotated[str | None, _cluster_option("The kubeconfig's user to use.")] = None,
-    as_user: Annotated[str | None, _cluster_option("A user to impersonate.", "--as")] = None,
+    as_user: AsUser = None,
     as_group: Annotated[list[str] | None, _cluster_option("A group to impersonate.")] = None,
     timeout: Annotated[
         timedelta,
@@ -99,10 +106,12 @@ def serve(
         ),
     ] = None,
 ) -> None:
+    skip_generated_models()
     import structlog
 
+    from kubetempo import running
     from kubetempo.config import find_config, load_config
-    from kubetempo.kube.home import HomeOptions
+    from kubetempo.kube.home import HomeOptions, connect_home
     from workers.controller import Controller
     from workers.lifetime import run_until_stopped
     from workers.logs import configure_logging
@@ -129,7 +138,201 @@ def serve(
         watches=command.info_name != "worker",
         works=command.info_name != "watcher",
     )
-    run_until_stopped(controller.run())
+
+    async def run() -> None:
+        async with connect_home(home) as client:
+            server = (await client.transport.access()).server
+        with running.leave(running.Note(temporal_address or "", cluster=server)):
+            await controller.run()
+
+    run_until_stopped(run())
+
+
+def _session(command: typer.Context) -> "Session":
+    """From those of the shared options that the command has."""
+    skip_generated_models()
+    from kubetempo.kube.home import HomeOptions
+    from workers.commands.session import Session
+
+    given = command.params.get
+    kubeconfig, config = (
+        Path(path) if path else None for path in map(given, ("kubeconfig", "config"))
+    )
+    return Session(
+        HomeOptions(kubeconfig, given("context"), as_user=given("as_user")),
+        namespace=(given("namespace") or "").strip().lower() or None,
+        all_namespaces=bool(given("all_namespaces")),
+        output=Output(given("output") or Output.TEXT),
+        config_file=config,
+        temporal_address=given("temporal_address"),
+        ui=given("ui"),
+    )
+
+
+def _offer_ids(command: typer.Context) -> list[str]:
+    session = _session(command)
+    from workers.commands import completion, status
+
+    return completion.offer(session, status.known_ids)
+
+
+def _offer_namespaces(command: typer.Context) -> list[str]:
+    session = _session(command)
+    from workers.commands import completion
+
+    return completion.offer(session, completion.namespaces)
+
+
+Subject = Annotated[
+    list[str] | None,
+    Argument(
+        metavar="[ID]",
+        help="A workflow id, or KIND/NAME as for kubectl. A copy, even a missing one, stands for "
+        "what makes it.",
+        autocompletion=_offer_ids,
+        show_default=False,
+    ),
+]
+Namespace = Annotated[
+    str | None,
+    Option("--namespace", "-n", help="The namespace to look in.", autocompletion=_offer_namespaces),
+]
+AllNamespaces = Annotated[
+    bool,
+    Option("--all-namespaces", "-A", help="Look everywhere, even if the context has a namespace."),
+]
+Format = Annotated[Output, Option("--output", "-o", case_sensitive=False, help="How to print.")]
+TemporalAddress = Annotated[
+    str | None,
+    Option(
+        help="HOST:PORT. By default $TEMPORAL_ADDRESS, Temporal's profile, or the embedded one.",
+        rich_help_panel="Temporal",
+    ),
+]
+Ui = Annotated[
+    str | None,
+    Option(envvar="KUBETEMPO_UI", help="The UI's address, for links.", rich_help_panel="Temporal"),
+]
+_ASKING = "Look and act"
+
+
+@app.command(rich_help_panel=_ASKING)
+def status(
+    command: typer.Context,
+    subject: Subject = None,
+    namespace: Namespace = None,
+    all_namespaces: AllNamespaces = False,
+    output: Format = Output.TEXT,
+    config: ConfigFile = None,
+    kubeconfig: Kubeconfig = None,
+    context: KubeContext = None,
+    as_user: AsUser = None,
+    temporal_address: TemporalAddress = None,
+    ui: Ui = None,
+) -> None:
+    """Show how everything stands, or one thing with its targets, and why a copy is missing.
+
+    Exits with 3 if something fails.
+    """
+    session = _session(command)
+    from workers.commands.status import show_all, show_one
+
+    session.run(show_one(session, subject) if subject else show_all(session))
+
+
+@app.command(rich_help_panel=_ASKING)
+def history(
+    command: typer.Context,
+    subject: Subject = None,
+    since: Annotated[
+        timedelta | None,
+        Option(
+            parser=_duration, metavar="DURATION", help="Only the last 30m, 12h, 2d or the like."
+        ),
+    ] = None,
+    namespace: Namespace = None,
+    all_namespaces: AllNamespaces = False,
+    output: Format = Output.TEXT,
+    kubeconfig: Kubeconfig = None,
+    context: KubeContext = None,
+    temporal_address: TemporalAddress = None,
+    ui: Ui = None,
+) -> None:
+    """Show what changed or failed, when and why, for one thing or for all."""
+    session = _session(command)
+    from workers.commands.history import show
+
+    session.run(show(session, subject or [], since))
+
+
+@app.command(rich_help_panel=_ASKING)
+def resync(
+    command: typer.Context,
+    subject: Subject = None,
+    everything: Annotated[bool, Option("--all", help="All that `status` would list.")] = False,
+    wait: Annotated[
+        bool, Option("--wait", help="Show each outcome; exit with 3 if one fails.")
+    ] = False,
+    timeout: Annotated[
+        timedelta, Option(parser=_duration, metavar="DURATION", help="How long to wait for each.")
+    ] = "2m",  # type: ignore[assignment]
+    namespace: Namespace = None,
+    all_namespaces: AllNamespaces = False,
+    output: Format = Output.TEXT,
+    kubeconfig: Kubeconfig = None,
+    context: KubeContext = None,
+    temporal_address: TemporalAddress = None,
+) -> None:
+    """Have one thing, or all, checked in full and repaired now."""
+    if bool(subject) == everything:
+        raise typer.BadParameter("give either an ID or --all")
+    session = _session(command)
+    from workers.commands.resync import resync
+
+    session.run(resync(session, subject or [], timeout.total_seconds() if wait else None))
+
+
+@app.command(rich_help_panel=_ASKING)
+def plan(
+    command: typer.Context,
+    files: Annotated[
+        list[Path] | None,
+        Option(
+            "--filename",
+            "-f",
+            metavar="FILE",
+            help="Plan as if this were applied: a file, a folder, or - for standard input.",
+        ),
+    ] = None,
+    namespace: Annotated[
+        str | None,
+        Option(
+            "--namespace",
+            "-n",
+            help="Show only this namespace. With -f, where objects go that name none.",
+            autocompletion=_offer_namespaces,
+        ),
+    ] = None,
+    all_namespaces: Annotated[
+        bool, Option("--all-namespaces", "-A", help="With -f, also what the files do not affect.")
+    ] = False,
+    exit_code: Annotated[
+        bool, Option("--exit-code", help="Exit with 4 if something would change.")
+    ] = False,
+    output: Format = Output.TEXT,
+    config: ConfigFile = None,
+    kubeconfig: Kubeconfig = None,
+    context: KubeContext = None,
+    as_user: AsUser = None,
+) -> None:
+    """Show what would be created, changed, deleted or refused. Writes nothing.
+
+    Needs no Temporal. Exits with 3 if something would be refused.
+    """
+    session = _session(command)
+    from workers.commands.plan import show
+
+    session.run(show(session, files or [], exit_code))
 
 
 @app.command()

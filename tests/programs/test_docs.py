@@ -1,8 +1,9 @@
-"""The manual's `sh` blocks run as they stand, and its `yaml` blocks are valid configurations."""
+"""The manual's `sh` and `python` blocks run, and its `yaml` blocks are valid configurations."""
 
 import os
 import re
 import shutil
+import sys
 
 import pytest
 
@@ -35,6 +36,10 @@ async def test_the_examples_run(lab, home, tmp_path):
     assert len(examples) > 5
     for example in examples:
         await run("bash", "-euxo", "pipefail", "-c", example, cwd=tmp_path, env=environment)
+    scripts = blocks(ROOT / "docs/sdk.md", "python")
+    assert len(scripts) == 2
+    for script in scripts:
+        await run(sys.executable, "-c", script, cwd=tmp_path, env=environment)
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,1 @@
+"""The commands that people ask questions with: `status`, `history`, `resync` and `plan`."""
