@@ -178,10 +178,13 @@ async def test_watchers_and_workers_share_a_temporal_behind_tls_and_an_api_key(
         assert not await controller.metric("kubetempo_api_requests_total", code="403")
         assert key not in controller.process.log.read_text()
 
+    async def successors():
+        return [name for name in await kubelet.behind("kubetempo-read-api") if name != first]
+
     await running[first].process.stop(grace=30)
+    active = await eventually(successors)
     await kubelet.ready(pods[first], await kubelet.start(pods[first]))
-    (second,) = await eventually(lambda: kubelet.behind("kubetempo-read-api"))
-    assert second != first
+    assert await kubelet.behind("kubetempo-read-api") == active
     assert await read_rows(url, ns, **options) == ["a"]
 
 
