@@ -17,7 +17,8 @@ RUN apt-get update \
  && install -d -o kubetempo -g kubetempo /data \
  && python -m compileall -q -j 0 -x '/(site-packages|tests?)/' /usr/local/lib/python3.11
 COPY --from=build /opt/kubetempo /opt/kubetempo
-ENV PATH=/opt/kubetempo/bin:$PATH KUBETEMPO_DATA_DIR=/data/temporal
+# In the state folder the controller notes where its Temporal is, for commands run in the pod.
+ENV PATH=/opt/kubetempo/bin:$PATH KUBETEMPO_DATA_DIR=/data/temporal XDG_STATE_HOME=/tmp/state
 USER 65532:65532
 EXPOSE 8080
 # It writes only to /tmp and, with the embedded Temporal, to /data.

@@ -41,7 +41,7 @@ class Kubelet:
             for variable in container["env"]
         } | {
             "PATH": f"{self.programs}{os.pathsep}{os.environ['PATH']}",
-            "HOME": "/nonexistent",
+            "HOME": "/proc/no-home",  # not even root can make a folder there
             "KUBECONFIG": str(root / "kubeconfig"),
         }
         (admin,) = (port["containerPort"] for port in container["ports"] if port["name"] == "admin")
