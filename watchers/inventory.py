@@ -109,7 +109,8 @@ class InventoryWatcher:
             self._signals.send(key, hint(subject, version), urgent=news)
 
     def _scope_changed(self, change: Change, *_: object) -> None:
-        for inventory in () if change.initial else self._inventories_in(change.namespace):
+        concerned = (*self._inventories_in(change.namespace), *self._inventories_in(""))
+        for inventory in () if change.initial else concerned:
             self._signals.send(inventory.key, hint("scope", change.version), urgent=True)
 
     def _inventories_in(self, namespace: str) -> Iterable[Inventory]:
@@ -153,7 +154,7 @@ class InventoryWatcher:
         for key in self._target_states.keys() - collections.keys():
             del self._target_states[key], self._target_figures[key]
         for key, collection in collections.items():
-            problem = collection.problem
+            problem = collection.any_problem
             state = (collection, problem and problem.message, bool(collection.failures))
             settled = problem or collection.is_complete
             if settled and (state != self._target_states.get(key) or collection.awaited):

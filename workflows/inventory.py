@@ -36,9 +36,8 @@ class InventoryWorkflow(Loop):
         self._sinks = start.outcome.sinks if start.outcome else None
         self._running: dict[str, asyncio.Task[None]] = {}
         self._finished: dict[str, Outcome] = {}
-        self._resyncing: set[str] = set()  # the sinks whose export a resync waits for
-        self._owed: set[str] = set()  # those of them that were busy with another
-        self._resync_is_due = False  # the pass for it found the rows incomplete
+        self._resync_is_due = False  # its pass has found the rows incomplete
+        self._awaited: Counter[str] = Counter()  # how many exports a resync awaits of each sink
         self._timed = False  # the latest pass has set each sink's time
 
     @workflow.run
@@ -57,10 +56,10 @@ class InventoryWorkflow(Loop):
         self._timed = outcome.sinks is not None
         self._sinks = outcome.sinks = self._sinks if outcome.sinks is None else outcome.sinks
         self._resync_is_due = resync and not self._timed and outcome.state is State.WAITING
-        if resync and self._timed:
-            self._owed |= self._running.keys() | self._finished.keys()
-            self._resyncing = {name for name, state in (self._sinks or {}).items() if state.job}
-        self._resyncing &= (self._sinks or {}).keys()
+        exporting = Counter(name for name, state in (self._sinks or {}).items() if state.job)
+        if resync and self._timed:  # an export that began before the resync does not count
+            self._awaited = exporting + Counter([*self._running, *self._finished])
+        self._awaited = Counter({name: n for name, n in self._awaited.items() if name in exporting})
         if not self._can_roll_over():
             self._start_exports()
         for name, export in finished.items():
@@ -74,10 +73,9 @@ class InventoryWorkflow(Loop):
             export = finished[name]
             lost = sinks[name].failed(export.message, workflow.now())
             sinks[name] = export.sinks[name] if export.sinks else lost
-            if name in self._owed:
+            self._awaited -= Counter([name])
+            if name in self._awaited:
                 sinks[name].job = "resync"
-        self._resyncing -= finished.keys() - self._owed
-        self._owed -= finished.keys()
 
     def _start_exports(self) -> None:
         for name, state in (self._sinks or {}).items():
@@ -102,7 +100,7 @@ class InventoryWorkflow(Loop):
         yield from super()._alarms()
 
     def _is_conclusive(self) -> bool:
-        return not self._resyncing and not self._resync_is_due
+        return not self._awaited and not self._resync_is_due
 
     def _can_roll_over(self) -> bool:
         """An export that is cut short starts again, so wait for a gap if one comes."""

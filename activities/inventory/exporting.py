@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from weakref import WeakValueDictionary
@@ -93,8 +93,8 @@ class Exporter:
         """Held from before the inventory is read, so that no export can follow its clean-up."""
         return self._locks.setdefault((inventory, sink), asyncio.Lock())
 
-    def table(self, inventory: Inventory, *, latest: bool = False) -> Table | None:
-        """Its rows if they are whole. `None` while they are listed; a signal follows that."""
+    def claim_table(self, inventory: Inventory, *, latest: bool = False) -> Table | None:
+        """Publish its rows if they are whole. While they are being listed, ask for a signal."""
         catalogs = self.collector.catalogs
         if problem := catalogs.problem:
             raise problem
@@ -142,25 +142,25 @@ class Exporter:
 
     async def run(self, request: ExportRequest) -> Outcome:
         """One export, of the rows as they are now. Everything is checked again."""
+        state = replace(request.state, job="")
         async with self.lock(request.key, request.sink):
-            return await self._run(request)
+            with suppress(Blocked):  # the next pass reports it
+                if ready := await self._wait_for_rows(request.key):
+                    inventory, rows = ready
+                    if reference := rules.references(inventory).get(request.sink):
+                        async with self.route(inventory, reference, []) as route:
+                            self.check_size(route, rows)
+                            return await self._export(route, rows, state, Job(request.state.job))
+        message = "things have changed since this was decided"
+        return Outcome(State.WAITING, "Superseded", message, sinks={request.sink: state})
 
-    async def _run(self, request: ExportRequest) -> Outcome:
-        state, job = replace(request.state, job=""), Job(request.state.job)
-        outcome = Outcome(State.WAITING, "Superseded", "things have changed since this was decided")
-        outcome.sinks = {request.sink: state}
-        subject = await self.load(request.key)
-        if not subject or not is_exporting(inventory := subject.current):
-            return outcome
-        try:
-            reference = rules.references(inventory).get(request.sink)
-            if not reference or not (table := self.table(inventory)):
-                return outcome
-            async with self.route(inventory, reference, []) as route:
-                self.check_size(route, table.rows)
-                return await self._export(route, table.rows, state, job)
-        except Blocked:
-            return outcome  # the next pass reports it
+    async def _wait_for_rows(self, key: Key) -> tuple[Inventory, Snapshot] | None:
+        """A list may have begun since the pass. Giving up then would lose a resync."""
+        while (subject := await self.load(key)) and is_exporting(subject.current):
+            if table := self.claim_table(subject.current):
+                return subject.current, table.rows
+            await asyncio.sleep(0.25)
+        return None
 
     async def _export(self, route: Route, rows: Snapshot, state: SinkState, job: Job) -> Outcome:
         name, generation = str(route.reference), route.inventory.metadata.generation

@@ -54,7 +54,7 @@ class InventoryPass:
             if not is_exporting(inventory):
                 return await self._halt(Outcome(State.SUSPENDED, "Suspended", "it is suspended"))
             references = rules.references(inventory)
-            table = exporter.table(inventory, latest=request.resync)
+            table = exporter.claim_table(inventory, latest=request.resync)
         except Problem as problem:
             return await self._halt(Outcome.of(problem))
         if table is None:
@@ -94,15 +94,14 @@ class InventoryPass:
         name, inventory, request = str(route.reference), route.inventory, self._request
         if (state := self._states[name]).job:
             return  # a pass follows when it ends
-        scope = self._exporter.collector.catalogs.scope(inventory.metadata.namespace)
+        scope = self._exporter.collector.catalogs.scope(inventory.sink_namespace)
         interval = rules.interval(route.reference, route.resource, inventory, scope)
-        state.version = state.version or route.version
         situation = Situation(
             self._now,
             interval,
             inventory.metadata.generation,
             route.version,
-            await _has_changed(route, state, rows),
+            await _recall_held(route, state, rows) is not rows,
             request.resync,
             request.retry,
         )
@@ -142,7 +141,8 @@ class InventoryPass:
         for state in states.values() if self._repeats else ():
             state.debounced = not state.job
         outcome, conditions = status.summarise(inventory, states, self._refusals)
-        ignored = unsupported.of_inventory(inventory, self._exporter.context.config)
+        scope = self._exporter.collector.catalogs.scope(inventory.metadata.namespace)
+        ignored = unsupported.of_inventory(inventory, scope, self._exporter.context.config)
         conditions[unsupported.CONDITION] = unsupported.verdict(ignored)
         exports = status.sink_exports(inventory, references, states, self._refusals, self._now)
         times = (inventory.observed.last_export_time, *(e.last_export_time for e in exports))
@@ -154,13 +154,19 @@ class InventoryPass:
         }
         if not inventory.NAMESPACED:
             fields |= await _roll_up_fields(table, rows)
+            conditions["ExportSucceeded"] = conditions["Ready"] if states else None
         outcome.counts, outcome.fields, outcome.sinks = dict(self._counts), self._written, states
         try:
             await self._subject.report(outcome, inventory.observed, conditions, **fields)
         except Problem as problem:
             outcome = replace(outcome, state=State.FAILING, reason=problem.reason)
             outcome.message = shortened(problem.message)
-        recorded = {e.name for e in self._subject.current.observed.sink_exports or () if e.started}
+        stored = self._subject.current
+        if stored is not inventory and not stored.observed.exported_by:
+            fix = "kubetempo manifests | kubectl apply --server-side --force-conflicts -f -"
+            message = f"its CRD is Kollect's, which drops fields of our status. Run: {fix}"
+            return await self._halt(Outcome(State.FAILING, "OutdatedCRD", message))
+        recorded = {e.name for e in stored.observed.sink_exports or () if e.started}
         for name in states.keys() - recorded:  # clean-up would not know of an export
             states[name].job = ""
         return outcome
@@ -172,7 +178,8 @@ def _check_verified(sink: SinkResource) -> None:
         raise Blocked("SinkUnreachable", verified.message)
 
 
-async def _has_changed(route: Route, state: SinkState, rows: Snapshot) -> bool:
+async def _recall_held(route: Route, state: SinkState, rows: Snapshot) -> Snapshot | None:
+    """What the sink has. If that equals `rows`, it is remembered as `rows` itself."""
     holds, key = route.connection.holds, route.inventory.key
     # After a restart the checksum tells whether the sink has these very rows.
     forgotten = key not in holds and state.version == route.version and not state.failure
@@ -181,7 +188,7 @@ async def _has_changed(route: Route, state: SinkState, rows: Snapshot) -> bool:
     held = route.held
     if held is not None and held is not rows and not any(rows.since(held)):
         held = holds[key] = rows
-    return held is not rows
+    return held
 
 
 def _is_quick(route: Route, rows: Snapshot) -> bool:

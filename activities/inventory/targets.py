@@ -30,7 +30,7 @@ async def report_target(context: Context, collector: Collector, key: Key) -> Out
         fields = _count(target, 0)
     elif not (collection := collector.collection(target)):
         return waiting("profiles and scopes")
-    elif collection.problem or collection.is_complete:
+    elif collection.any_problem or collection.is_complete:
         outcome, fields = _describe(target, collection)
         conditions |= _notes(collection, catalogs)
     else:
@@ -44,8 +44,7 @@ async def report_target(context: Context, collector: Collector, key: Key) -> Out
 
 def _describe(target: Target, collection: Collection) -> tuple[Outcome, dict[str, object]]:
     reaches, extractor = collection.reaches, collection.recipe.extractor
-    failure = min(collection.failures.items(), default=None)
-    error = f"{'/'.join(failure[0])}: {failure[1]}" if failure else None
+    error = collection.first_failure
     fields: dict[str, object] = {
         "matched_namespaces": _shown(reaches),
         "effective_namespaces": _shown(n for n, r in reaches.items() if r.in_scope and r.granted),
@@ -54,7 +53,7 @@ def _describe(target: Target, collection: Collection) -> tuple[Outcome, dict[str
         "extraction_failures": len(collection.failures) or None,
         "last_extraction_error": error,
     }
-    if problem := collection.problem:
+    if problem := collection.any_problem:
         # The count stays, since it tells a later process that there are rows to lose.
         fields |= {} if collection.had_rows else _count(target, 0)
         return Outcome(State.BLOCKED, problem.reason, shortened(problem.message)), fields

@@ -1061,6 +1061,10 @@ spec:
                       format: int64
                       type: integer
                       nullable: true
+                    lastSinkVersion:
+                      type: string
+                      description: Tells whether the sink or its Secrets have been edited since.
+                      nullable: true
                     conditions:
                       items:
                         description: One aspect of an object's state.
@@ -1360,6 +1364,10 @@ spec:
                     lastGeneration:
                       format: int64
                       type: integer
+                      nullable: true
+                    lastSinkVersion:
+                      type: string
+                      description: Tells whether the sink or its Secrets have been edited since.
                       nullable: true
                     conditions:
                       items:

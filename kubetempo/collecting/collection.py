@@ -2,10 +2,13 @@
 
 import asyncio
 import time
+from collections import Counter
 from collections.abc import Iterator, Mapping, Set
 from typing import Protocol
 
-from kubetempo.api.objects import Object, name_of, namespace_of
+from kubetempo.api.objects import Object, name_of, namespace_of, version_of
+from kubetempo.collecting import budgets
+from kubetempo.collecting.budgets import Budget
 from kubetempo.concurrency import Pace
 from kubetempo.kube.client import Client, Selection
 from kubetempo.kube.discovery import Resource
@@ -20,14 +23,14 @@ Address = tuple[str, str]
 
 _RETRY_SECONDS = 2
 _FEW_NAMESPACES = 16  # more are read with one list of all
-_SECONDS_PER_OBJECT = 0.05
-_OVERDRAFT_SECONDS = 1.0
 
 
 class Observer(Protocol):
     def row_changed(self, collection: "Collection", address: Address, /) -> None: ...
 
     def state_changed(self, collection: "Collection", /) -> None: ...
+
+    def budget(self, namespace: str, /) -> Budget: ...
 
 
 class Collection:
@@ -54,8 +57,9 @@ class Collection:
         self._stale: set[str] = set()  # the namespaces to list
         self._newer: set[Address] | None = None  # than the list that is under way
         self._wake = asyncio.Event()
-        self._overdraft = 0.0
-        self._bytes = 0
+        self._deferred: set[str] = set()  # the namespaces whose objects were passed over
+        self._resume_at: float | None = None
+        self._bytes: Counter[str] = Counter()
         for name in namespaces:
             self._update_reach(name)
 
@@ -69,7 +73,30 @@ class Collection:
             message = f"it matches namespaces that {self.recipe.scope} does not allow: {names}"
             return Blocked("ScopeNamespaceDenied", f"{message}. Narrow it with includedNamespaces")
         failure = self._failure or (self._informer.problem if self._informer else None)
-        return _explained(failure) if failure else None
+        if failure:
+            return _explained(failure)
+        if self.failures and not self.count and self.is_complete:  # most likely a typo in a path
+            return Blocked("ExtractionFailed", f"no object has a row. {self.first_failure}")
+        return None
+
+    @property
+    def first_failure(self) -> str | None:
+        address, cause = min(self.failures.items(), default=((), None))
+        return cause and f"{'/'.join(address)}: {cause}"
+
+    def overspent(self, namespaces: Set[str]) -> Problem | None:
+        """Whether rows that belong to one of these are missing because of their cost."""
+        if not any(self._payer(place) in namespaces for place in self._deferred):
+            return None
+        return Problem(
+            "TooCostly",
+            f"rows take over {budgets.SECONDS_PER_OBJECT * 1000:.0f} ms an object to make, or "
+            f"{self.recipe.max_bytes >> 20} MiB in all. Simplify the paths, or collect less",
+        )
+
+    @property
+    def any_problem(self) -> Problem | None:
+        return self.problem or self.overspent(set(map(self._payer, self._deferred)))
 
     @property
     def is_complete(self) -> bool:
@@ -117,8 +144,7 @@ class Collection:
                 except Exception as error:
                     self._failure = as_problem(error)
                 self._state_changed()
-                if not self._refusal:
-                    await (asyncio.sleep(_RETRY_SECONDS) if self._failure else self._wake.wait())
+                await self._rest()
         finally:
             if self._informer:
                 watches.unlisten(self._informer.scope, self)
@@ -131,6 +157,19 @@ class Collection:
 
     def health_changed(self, _: Problem | None) -> None:
         self._wake.set()
+
+    async def _rest(self) -> None:
+        if self._failure:
+            await asyncio.sleep(_RETRY_SECONDS)
+            return
+        if self._deferred and self._resume_at is None:
+            self._resume_at = asyncio.get_running_loop().time() + budgets.PAUSE_SECONDS
+        try:
+            async with asyncio.timeout_at(self._resume_at):
+                await self._wake.wait()
+        except TimeoutError:
+            self._stale |= self._deferred
+            self._deferred, self._resume_at = set(), None
 
     async def _catch_up(self, home: Client, watches: Watches) -> None:
         assert self.recipe.extractor
@@ -175,34 +214,47 @@ class Collection:
         return self.reaches.get(name)
 
     def _consider(self, address: Address, obj: Object | None) -> None:
-        if self._refusal or not (reach := self.reaches.get(address[0])):
+        if not (reach := self.reaches.get(place := address[0])):
             return
-        row, failure, began = None, None, time.thread_time()
+        row, failure = None, None
         try:
-            row = self.recipe.row(obj, self._namespaces[address[0]], reach) if obj else None
+            row = self._extract(place, obj, reach) if obj else None
+        except TimeoutError:
+            if place not in self._deferred:
+                self._deferred.add(place)
+                self._wake.set()
+            return
         except ValueError as error:
             failure = str(error)
         except Exception as error:  # it must not break the watch, which others share
             failure = as_problem(error).message
-        self._put(address, row)
-        if failure != self.failures.pop(address, None):
-            self._observer.state_changed(self)
+        before = self.failures.pop(address, None)
         if failure:
             self.failures[address] = failure
-        self._charge(time.thread_time() - began)
+        self._put(address, row)
+        if failure != before:
+            self._state_changed()
 
-    def _charge(self, seconds: float) -> None:
-        self._overdraft = max(0, self._overdraft + seconds - _SECONDS_PER_OBJECT)
-        if self._overdraft > _OVERDRAFT_SECONDS:
-            limit = f"{_SECONDS_PER_OBJECT * 1000:.0f} ms"
-            self._give_up(f"its paths and expressions take over {limit} an object. Simplify them")
-        elif self._bytes > (most := self.recipe.max_bytes):
-            self._give_up(f"its rows take over {most >> 20} MiB. Collect fewer, or smaller ones")
+    def _extract(self, place: str, obj: Object, reach: Reach) -> Row | None:
+        """Raises `TimeoutError` if whoever pays for it has had too much time or memory."""
+        budget = self._observer.budget(payer := self._payer(place))
+        if budget.is_paused or self._bytes[payer] > self.recipe.max_bytes:
+            raise TimeoutError
+        began, limit = time.thread_time(), budgets.OVERDRAFT_SECONDS + budgets.SECONDS_PER_OBJECT
+        soonest = time.monotonic() + limit  # a cheaper clock, which is never behind
 
-    def _give_up(self, message: str) -> None:
-        self._refusal, self._rows = Blocked("TooCostly", message), {}
-        self._wake.set()
-        self._state_changed()
+        def interrupt() -> None:
+            if time.monotonic() > soonest and time.thread_time() > began + limit:
+                raise TimeoutError
+
+        try:
+            return self.recipe.row(obj, self._namespaces[place], reach, interrupt)
+        finally:
+            budget.charge(version_of(obj), time.thread_time() - began)
+
+    def _payer(self, place: str) -> str:
+        """A cluster target's cost is that of the objects' namespace, and holds up no other."""
+        return self.recipe.target.metadata.namespace or place
 
     def _put(self, address: Address, row: Row | None) -> None:
         place, name = address
@@ -215,7 +267,11 @@ class Collection:
             if not self._rows[place]:
                 del self._rows[place]
         self.count += (old is None) - (row is None)
-        self._bytes += (len(row.json) if row else 0) - (len(old.json) if old else 0)
+        self._bytes[self._payer(place)] += (len(row.json) if row else 0) - (
+            len(old.json) if old else 0
+        )
+        if not self._bytes[self._payer(place)]:
+            del self._bytes[self._payer(place)]
         if self.count < 2:
             self._note_rows()
         self._observer.row_changed(self, address)
@@ -225,7 +281,7 @@ class Collection:
         self._observer.state_changed(self)
 
     def _note_rows(self) -> None:
-        if self.is_complete and not self.problem:
+        if self.is_complete and not self.any_problem:
             self.had_rows = self.count > 0
 
 

@@ -9,6 +9,7 @@ from kubetempo.api.base import CustomResource
 from kubetempo.api.kollect.inventory import Inventory, KollectClusterInventory
 from kubetempo.api.kollect.target import Target
 from kubetempo.api.objects import labels_of
+from kubetempo.collecting.budgets import Budget
 from kubetempo.collecting.catalogs import Catalogs
 from kubetempo.collecting.collection import Address, Collection
 from kubetempo.collecting.table import Table
@@ -36,6 +37,7 @@ class Collector:
         self._context = context
         self._tasks = tasks
         self._running: dict[Key, tuple[object, asyncio.Task[None]]] = {}
+        self._budgets: defaultdict[str, Budget] = defaultdict(Budget)
         self._roll_ups: list[TableId] = []
         self._unsettled = asyncio.Event()
         for catalog in catalogs.shaping_rows:
@@ -65,13 +67,16 @@ class Collector:
         else:
             concerned = [(address[0], ""), *self._roll_ups]
         for id_ in concerned:
-            if (table := self.tables.get(id_)) and (own or address[0] in table.namespaces):
+            if table := self.tables.get(id_):
                 table.touch(address)
                 self.on_rows(id_)
         self.on_collection(collection)
 
     def state_changed(self, _: Collection) -> None:
         self._unsettled.set()
+
+    def budget(self, namespace: str) -> Budget:
+        return self._budgets[namespace]
 
     def update_gauges(self) -> None:
         metrics.COLLECTED_OBJECTS.clear()
@@ -85,6 +90,8 @@ class Collector:
             self._unsettled.set()
 
     def _namespace_changed(self, name: str) -> None:
+        if name not in self.catalogs.namespaces:
+            self._budgets.pop(name, None)
         for collection in self.collections.values():
             collection.namespace_changed(name)
         if self._roll_ups:
@@ -155,6 +162,9 @@ class Collector:
         except ValueError as error:
             table.fault = Blocked("InvalidInventory", f"a selector is not valid: {error}")
             return
+        if missing := set(spec.target_refs) - self.catalogs.cluster_targets.within("").keys():
+            message = f"there is no KollectClusterTarget {min(missing)}. Correct spec.targetRefs"
+            table.fault = Blocked("NoTargets", message)
         known = self.catalogs.namespaces
         listed = known.keys() & spec.namespaces if spec.namespaces else known
         table.namespaces = frozenset(n for n in listed if selects(namespaces, labels_of(known[n])))

@@ -6,12 +6,15 @@ from kubetempo.collecting.collection import Address, Collection
 from kubetempo.problems import Blocked, Problem
 from kubetempo.rules.inventory.rows import Row, Snapshot
 
+_MAX_DIRTY = 10_000
+
 
 class Table:
     def __init__(self) -> None:
         self.rows = Snapshot()
         """As last published. It is never a part of what it should be."""
         self.revision = 0
+        self.is_published = False
         self.awaited = False
         """A pass has found it incomplete, and needs a signal when that ends."""
         self.definition: object = None
@@ -32,10 +35,9 @@ class Table:
     def problem(self) -> Problem | None:
         """Why it may lack rows for more than a moment."""
         for member in self.members:
+            problem = member.problem or member.overspent(self.namespaces)
             # A target that is wrong and has never had rows takes none away.
-            if (problem := member.problem) and (
-                member.had_rows or not isinstance(problem, Blocked)
-            ):
+            if problem and (member.had_rows or not isinstance(problem, Blocked)):
                 return Blocked(
                     "TargetDegraded",
                     f"nothing is exported while {member.recipe.target} cannot be read: "
@@ -47,12 +49,10 @@ class Table:
     def is_complete(self) -> bool:
         return not self.problem and all(m.problem or m.is_complete for m in self.members)
 
-    @property
-    def is_published(self) -> bool:
-        return self._built_from is not None
-
     def touch(self, address: Address) -> None:
         self._dirty.add(address)
+        if len(self._dirty) > len(self._held) + _MAX_DIRTY:  # it is held, and objects come and go
+            self._dirty, self._built_from = set(), None
 
     def publish(self, *, single_rows: bool = True) -> bool:
         """Bring `rows` up to date, unless that would give an incomplete set. Returns which.
@@ -63,7 +63,7 @@ class Table:
             return False
         sources = [member for member in self.members if not member.problem]
         if (recipe := (sources, self.namespaces, self.one_row_per_object)) != self._built_from:
-            self._built_from = recipe
+            self._built_from, self.is_published = recipe, True
             self._dirty.update(self._held, *(each.addresses(self.namespaces) for each in sources))
         elif not single_rows:
             return True

@@ -78,6 +78,19 @@ async def test_an_object_that_fails_loses_its_row_and_the_target_says_so(ns, db,
     await things.shows(collectedCount=2, extractionFailures=None)
 
 
+async def test_a_typo_that_fails_every_object_wipes_nothing(ns, db, inventory):
+    await collect(ns)
+    await item(ns, "a", "1")
+    await db.holds(a="1")
+    typo = [{"name": "v", "path": "cel:object.dta.v"}]
+    await ns.patch("KollectProfile", "things", spec={"attributes": typo})
+    assert "no object has a row" in await inventory.reaches("Degraded", "TargetDegraded")
+    await db.holds(a="1")
+
+    await ns.delete("ConfigMap", "a")
+    await db.holds()
+
+
 async def test_selectors_names_and_markers(home, ns, db, inventory):
     team, grant = unique("team"), {ALLOW_READ: ns.name}
     plain, excluded, unwanted, muted, opted = [

@@ -1,13 +1,17 @@
 """Nothing is lost or wiped when a sink, the controller or Temporal goes away."""
 
 import asyncio
+from copy import deepcopy
 
 import asyncpg
 import yaml
 
+from kubetempo.api.crd import definition
+from kubetempo.api.kollect.inventory import KollectInventory
 from tests.support.inventory import (
     ALLOW_READ,
     Inventory,
+    Table,
     collect,
     export,
     item,
@@ -134,8 +138,17 @@ async def test_restarts_with_a_cold_cache_write_nothing_and_miss_nothing(lab, fa
         await controller.process.stop(grace=20)
 
     await far.delete("ConfigMap", "b")
-    await lab.start()
+    controller = await lab.start()
     await db.holds(a="2", c="1")
+    await inventory.shows(itemCount=2)
+    await eventually(lambda: is_in("Ready"))
+
+    controller.process.popen.kill()
+    await lab.stop_temporal()
+    await lab.start_temporal()
+    await db.edit(postgres={"table": f"{db.table}-moved"})
+    await lab.start()
+    await Table(far, "db", f"{db.table}-moved", db.pool).holds(a="2", c="1")
 
 
 async def test_a_crash_in_mid_export_leaves_the_old_rows_and_then_the_new(lab, far, table, sql):
@@ -187,3 +200,21 @@ async def test_what_kollect_exported_is_not_shrunk_for_want_of_a_grant(lab, far,
     await db.holds(own="1")
     await far.delete("KollectTarget", "things")
     await far.lacks("KollectTarget", "things")
+
+
+async def test_kollects_own_crd_is_named_as_the_cause(lab, far, table):
+    ours = definition(KollectInventory)
+    theirs = deepcopy(ours)
+    schema = theirs["spec"]["versions"][0]["schema"]["openAPIV3Schema"]
+    del schema["properties"]["status"]["properties"]["exportedBy"]
+    await lab.cluster.install(theirs)
+    try:
+        await lab.start()
+        await collect(far)
+        await item(far, "a", "1")
+        db = await table(far)
+        inventory = await export(far, lab.temporal, databaseSinkRefs=["db"])
+        assert "kubetempo manifests" in await inventory.reaches("Degraded", "OutdatedCRD")
+    finally:
+        await lab.cluster.install(ours)
+    await db.holds(a="1")

@@ -72,8 +72,32 @@ async def test_a_roll_up_follows_namespaces_and_targets(home, ns, temporal, tabl
     await roll_up.edit(dedupe="byResourceUID")
     await db.holds(a="1", b="2")
 
+    await roll_up.edit(targetRefs=["typo"], namespaces=[a.name])
+    assert "typo" in await roll_up.reaches("Degraded", "NoTargets")
+    await item(b, "b", "3")
+    await db.holds(a="1", b="2")
+    await roll_up.edit(targetRefs=None, namespaces=[a.name, b.name])
+    await db.holds(a="1", b="3")
+
     await roll_up.delete()
     assert await db.records() == []
+
+
+async def test_a_costly_tenant_holds_up_only_itself(home, ns, temporal, table, platform):
+    heavy = [{"name": f"n{n}", "path": "cel:object.data.all(k, k != '')"} for n in range(255)]
+    await ns.patch("KollectProfile", "things", spec={"attributes": heavy})
+    costly, modest = [await home.namespace(labels=platform.labels) for _ in range(2)]
+    wide, db = await platform(), await table(modest)
+    held = await export(costly, temporal)
+    await export(modest, temporal, databaseSinkRefs=["db"])
+
+    data = {f"k{n}": "" for n in range(9000)}
+    for name in "abc":
+        await costly.create("ConfigMap", name, {"labels": {"listed": "yes"}}, data=data)
+    await wide.reaches("Degraded", "TooCostly")
+    await held.reaches("Degraded", "TargetDegraded")
+    await item(modest, "a", "1")
+    await db.holds(a=None)
 
 
 async def test_a_tenant_gets_only_its_own_rows_from_a_cluster_target(

@@ -21,16 +21,16 @@ _REMEMBERED_SECONDS = 30
 class Guard:
     def __init__(self, home: Client) -> None:
         self._home = home
-        self._allowed: TTLCache[object, bool] = TTLCache(maxsize=4096, ttl=_REMEMBERED_SECONDS)
+        self._allowed: TTLCache[object, str] = TTLCache(maxsize=4096, ttl=_REMEMBERED_SECONDS)
 
-    async def check(self, request: web.Request, resource: str, namespace: str, name: str) -> None:
-        """Without a name the caller needs `list`, and without a namespace in all of them."""
+    async def check(self, request: web.Request, resource: str, namespace: str, name: str) -> str:
+        """Returns the user. Without a name they need `list`, and without a namespace everywhere."""
         scheme, _, token = request.headers.get("Authorization", "").partition(" ")
         if scheme.lower() != "bearer" or not (token := token.strip()) or not token.isascii():
             raise _unauthorized("a bearer token is needed")
         key = (hashlib.sha256(token.encode()).digest(), resource, namespace, name)
-        if key in self._allowed:
-            return
+        if known := self._allowed.get(key):
+            return known
         identity = await self._review(_TOKEN_REVIEW, {"token": token})
         if not identity.get("authenticated"):
             raise _unauthorized("the cluster does not accept the token")
@@ -43,7 +43,8 @@ class Guard:
         if not (await self._review(_ACCESS_REVIEW, question)).get("allowed"):
             where = f"namespace {namespace}" if namespace else "all namespaces"
             raise web.HTTPForbidden(text=f"this needs the right to {verb} {resource} in {where}\n")
-        self._allowed[key] = True
+        self._allowed[key] = user["username"]
+        return str(user["username"])
 
     async def _review(self, kind: Kind, spec: Object) -> Object:
         try:

@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from collections import Counter
 from contextlib import suppress
 from datetime import UTC, datetime
 from typing import NamedTuple
@@ -20,16 +21,21 @@ from kubetempo.rules.inventory.payload import go_json, go_time
 from kubetempo.rules.inventory.rows import Snapshot
 from workers.readapi.guard import Guard
 
-_MAX_STREAMS = 256
+_MAX_STREAMS = 32  # of each user
+_WRITE_SECONDS = 30
 _STREAM_SECONDS = 0.25  # between two events, at least
 _KEEP_ALIVE_SECONDS = 15
 _EXPORT_STATES = {"Exported": "ok", "Debounced": "debounced", "Progressing": "unknown"}
 _PRIVATE = {"Cache-Control": "no-store"}
 
+_Snapshots = dict[str, Snapshot | None]
+"""By namespace, in order. `None` where the rows are not all collected."""
+
 
 class _Ask(NamedTuple):
     """An empty namespace or inventory means all."""
 
+    user: str
     namespace: str
     inventory: str
     query: Query
@@ -40,7 +46,7 @@ class Routes:
         self._guard = Guard(home)
         self._collector = collector
         self._catalogs = collector.catalogs
-        self._streams = asyncio.Semaphore(_MAX_STREAMS)
+        self._streams = Counter[str]()
 
     def table(self) -> list[web.RouteDef]:
         return [
@@ -52,26 +58,36 @@ class Routes:
 
     async def _rows(self, request: web.Request) -> web.Response:
         ask = await self._admit(request)
-        return _json(self._summary(ask, self._snapshots(ask)))
+        return _json(await self._summary(ask, self._snapshots(ask)))
 
     async def _stream(self, request: web.Request) -> web.StreamResponse:
         ask = await self._admit(request)
-        snapshots, sent, wrote_at = self._snapshots(ask), None, 0.0
-        if self._streams.locked():
-            raise web.HTTPTooManyRequests(text=f"there are {_MAX_STREAMS} streams already\n")
+        snapshots, caller = self._snapshots(ask), Counter([ask.user])
+        if self._streams[ask.user] >= _MAX_STREAMS:
+            raise web.HTTPTooManyRequests(text=f"this user has {_MAX_STREAMS} streams already\n")
         response = web.StreamResponse(headers=_PRIVATE | {"Content-Type": "text/event-stream"})
-        await response.prepare(request)
-        async with self._streams:
-            with suppress(web.HTTPException, ConnectionError):  # the right or the caller is gone
-                while True:
-                    if snapshots != sent or time.monotonic() - wrote_at > _KEEP_ALIVE_SECONDS:
-                        event = b"event: inventory\ndata: %b\n\n"
-                        news = snapshots != sent and event % self._summary(ask, snapshots)
-                        await response.write(news or b":\n\n")
-                        sent, wrote_at = snapshots, time.monotonic()
-                    await asyncio.sleep(_STREAM_SECONDS)
-                    snapshots = self._snapshots(await self._admit(request))
+        self._streams += caller
+        try:
+            with suppress(web.HTTPException, OSError):  # the right or the caller is gone
+                await response.prepare(request)
+                await self._send_events(request, response, ask, snapshots)
+        finally:
+            self._streams -= caller
         return response
+
+    async def _send_events(
+        self, request: web.Request, response: web.StreamResponse, ask: _Ask, snapshots: _Snapshots
+    ) -> None:
+        sent, wrote_at = None, 0.0
+        while True:
+            if snapshots != sent or time.monotonic() - wrote_at > _KEEP_ALIVE_SECONDS:
+                event = b":\n\n"
+                if snapshots != sent:
+                    event = b"event: inventory\ndata: %b\n\n" % await self._summary(ask, snapshots)
+                await asyncio.wait_for(response.write(event), _WRITE_SECONDS)
+                sent, wrote_at = snapshots, time.monotonic()
+            await asyncio.sleep(_STREAM_SECONDS)
+            snapshots = self._snapshots(await self._admit(request))
 
     async def _statuses(self, request: web.Request) -> web.Response:
         namespace, catalogs = request.query.get("namespace", "").strip(), self._catalogs
@@ -89,9 +105,9 @@ class Routes:
     async def _admit(self, request: web.Request) -> _Ask:
         given = {**request.query, **request.match_info}
         namespace, name = (given.get(key, "").strip() for key in ("namespace", "inventory"))
-        await self._guard.check(request, KollectInventory.PLURAL, namespace, name)
+        user = await self._guard.check(request, KollectInventory.PLURAL, namespace, name)
         try:
-            return _Ask(namespace, name, parse_query(given))
+            return _Ask(user, namespace, name, parse_query(given))
         except ValueError as error:
             raise web.HTTPBadRequest(text=f"{error}\n") from None
 
@@ -102,22 +118,22 @@ class Routes:
         among = catalog.within(namespace).values() if namespace else catalog
         return [i for i in among if i.spec.http_endpoint.enabled and name in ("", i.metadata.name)]
 
-    def _snapshots(self, ask: _Ask) -> dict[str, Snapshot | None]:
-        """By namespace, in order. `None` where no whole set of rows has been collected yet."""
+    def _snapshots(self, ask: _Ask) -> _Snapshots:
         served = self._served(ask.namespace, ask.inventory)
         if ask.inventory and not served:
             raise web.HTTPNotFound(text="no such inventory has spec.httpEndpoint.enabled\n")
         tables = {each.metadata.namespace: self._collector.table(each) for each in served}
         snapshots = {
-            namespace: table.rows if table and table.is_published else None
+            namespace: table.rows if table and table.is_published and not table.problem else None
             for namespace, table in sorted(tables.items())
         }
         if ask.namespace and None in snapshots.values():
             raise _not_yet()
         return snapshots
 
-    def _summary(self, ask: _Ask, snapshots: dict[str, Snapshot | None]) -> bytes:
-        page, pagination = page_of([rows for rows in snapshots.values() if rows], ask.query)
+    async def _summary(self, ask: _Ask, snapshots: _Snapshots) -> bytes:
+        whole = [rows for rows in snapshots.values() if rows]
+        page, pagination = await asyncio.to_thread(page_of, whole, ask.query)
         named = self._catalogs.inventories.get(ask.namespace, ask.inventory)
         exports = (named.observed.sink_exports if named else None) or ()
         summary = {

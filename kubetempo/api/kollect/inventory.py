@@ -95,6 +95,8 @@ class SinkExport(Model):
     last_export_time: Timestamp | None = None
     last_checksum: str | None = None
     last_generation: Generation | None = None
+    last_sink_version: str | None = None
+    """Tells whether the sink or its Secrets have been edited since."""
     conditions: tuple[Condition, ...] | None = None
 
 

@@ -15,6 +15,7 @@ from kubetempo.rules.inventory.payload import go_time, without_nul
 MAX_LENGTH = 4096
 _MAX_ITERATIONS = 10_000  # the library's own limit
 _MAX_COST = 100_000_000  # bytes that may be copied or scanned: some tenths of a second
+_VALUE_COST = 64
 _REGEX_COST = 10
 
 _STRING = re.compile(r"""(?s)[rR]('''|\"\"\"|['"]).*?\1|('''|\"\"\"|['"])(?:\\.|.)*?\2|//[^\n]*""")
@@ -40,10 +41,9 @@ class Expression:
         if self._fields is not None:
             obj = {key: obj[key] for key in self._fields if key in obj}
         encoded = orjson.dumps(obj)
-        # The commas are a quick upper bound on the length of any list.
-        if self._cost(encoded, encoded.count(b",") + 1) > _MAX_COST and (
-            self._cost(encoded, _longest(obj)) > _MAX_COST
-        ):
+        values = encoded.count(b",") + 1  # also a quick upper bound on the length of any list
+        size = len(encoded) + values * _VALUE_COST
+        if self._cost(size, values) > _MAX_COST and self._cost(size, _longest(obj)) > _MAX_COST:
             raise ValueError("the expression is too costly for an object of this size")
         if b"\\u0000" in encoded:  # the library would cut the string there
             obj = orjson.loads(without_nul(encoded))
@@ -56,9 +56,9 @@ class Expression:
             raise ValueError("a key is absent" if missing else "the expression fails on its values")
         return _as_json(value.plain_value())
 
-    def _cost(self, encoded: bytes, longest: int) -> int:
+    def _cost(self, size: int, longest: int) -> int:
         passes = min((longest + self._literals) ** self._passes, _MAX_ITERATIONS)
-        return int(passes * self._weight * (len(encoded) + 64))
+        return int(passes * self._weight * size)
 
 
 def _estimate(code: str) -> tuple[int, int, int]:

@@ -17,6 +17,8 @@ ALLOW_EXTRACTION = "kollect.dev/allow-secret-extraction"
 ALLOW_EXPORT = "kollect.dev/allow-full-resource-export"
 
 Evaluate = Callable[[Object], Any]
+Interrupt = Callable[[], None]
+"""Is called between two evaluations, and may raise to stop the rest."""
 
 
 class _Reader(NamedTuple):
@@ -55,10 +57,11 @@ class Extractor:
         """What paths and expressions get to see."""
         return without_data(obj) if self.hides_data else obj
 
-    def extract(self, obj: Object) -> Object:
+    def extract(self, obj: Object, interrupt: Interrupt = lambda: None) -> Object:
         """A `ValueError` names the attribute that failed, and quotes nothing of the object."""
         attributes, visible, release = {}, self.visible(obj), None
         for name, optional, of_release, read in self._readers:
+            interrupt()
             try:
                 if of_release:
                     release = release or decode_release(obj, secrets=self._reads_secrets)

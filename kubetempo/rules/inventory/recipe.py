@@ -10,7 +10,7 @@ from kubetempo.api.objects import SECRET, Object, name_of, namespace_of, uid_of
 from kubetempo.config import Config
 from kubetempo.problems import Blocked
 from kubetempo.rules import grants
-from kubetempo.rules.inventory.extraction import Extractor
+from kubetempo.rules.inventory.extraction import Extractor, Interrupt
 from kubetempo.rules.inventory.payload import make_row
 from kubetempo.rules.inventory.rows import Row
 from kubetempo.rules.inventory.selection import (
@@ -61,18 +61,19 @@ class Recipe:
         in_scope = is_in_scope(self.scope, name_of(namespace))
         return Reach(standing, in_scope, self._may_read(namespace, None))
 
-    def row(self, obj: Object, namespace: Object, reach: Reach) -> Row | None:
+    def row(self, obj: Object, namespace: Object, reach: Reach, interrupt: Interrupt) -> Row | None:
         """A `ValueError` says why an object that is selected has no row."""
         assert self.selection
         assert self.extractor
         if not reach.in_scope or not (reach.granted or self._may_read(namespace, obj)):
             return None
-        if not self.selection.admits(self.extractor.visible(obj), reach.standing):
+        if not self.selection.admits(self.extractor.visible(obj), reach.standing, interrupt):
             return None
         # A cluster target acts as a target of each namespace.
         target = (self._reader or name_of(namespace), self.target.metadata.name)
         identity = intern(namespace_of(obj)), name_of(obj), uid_of(obj)
-        row = make_row(target, self.extractor.kind, *identity, self.extractor.extract(obj))
+        attributes = self.extractor.extract(obj, interrupt)
+        row = make_row(target, self.extractor.kind, *identity, attributes)
         if len(row.json) > MAX_ROW_BYTES:
             raise ValueError("its row is larger than 8 MiB")
         return row

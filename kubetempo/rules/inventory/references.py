@@ -64,7 +64,7 @@ def interval(
     reference: Reference, sink: SinkResource, inventory: Inventory, scope: Scope | None
 ) -> timedelta:
     """The first that is set of the ref's, the sink's and the inventory's, raised to the floor."""
-    floor = scope.spec.min_export_interval if scope and scope.NAMESPACED else None
+    floor = scope.spec.min_export_interval if scope else None
     try:
         stated = parse_interval(sink.spec.export_min_interval or inventory.spec.export_min_interval)
         chosen = stated if reference.interval is None else reference.interval

@@ -9,7 +9,7 @@ from kubetempo.api.objects import Object, annotations_of, labels_of, name_of
 from kubetempo.config import Inventories
 from kubetempo.problems import Blocked
 from kubetempo.rules.globs import matches_any
-from kubetempo.rules.inventory.extraction import Evaluate, compile_cel
+from kubetempo.rules.inventory.extraction import Evaluate, Interrupt, compile_cel
 from kubetempo.rules.selectors import Selector, read_selector, selects
 
 WATCH = "kollect.dev/watch"
@@ -75,13 +75,13 @@ class Selection:
         )
         return Standing(wanted and "disabled" not in markers, tuple(rules))
 
-    def admits(self, obj: Object, standing: Standing) -> bool:
+    def admits(self, obj: Object, standing: Standing, interrupt: Interrupt) -> bool:
         labels = labels_of(obj)
         marker = _marker(labels, WATCH)
         if marker == "disabled" or not (standing.watched or marker == "enabled"):
             return False
         if self._rules:
-            return any(_passes(self._rules[position], obj) for position in standing.rules)
+            return any(_passes(self._rules[at], obj, interrupt) for at in standing.rules)
         named = not self._names or name_of(obj) in self._names
         return named and (not self._labels or selects(self._labels, labels))
 
@@ -120,7 +120,8 @@ def _marker(entries: dict[str, str], key: str) -> str:
     return entries.get(key, "").strip().lower()
 
 
-def _passes(rule: _Rule, obj: Object) -> bool:
+def _passes(rule: _Rule, obj: Object, interrupt: Interrupt) -> bool:
+    interrupt()
     if not selects(rule.labels, labels_of(obj)):
         return False
     try:

@@ -19,7 +19,7 @@ class Summary(NamedTuple):
 
 
 def restore(status: InventoryStatus) -> dict[str, SinkState]:
-    """For a new workflow. The version of a sink is not recorded, and taken to be the current."""
+    """For a new workflow."""
     states = {}
     for entry in status.sink_exports or ():
         reason = entry.conditions[0].reason if entry.conditions else ""
@@ -28,6 +28,7 @@ def restore(status: InventoryStatus) -> dict[str, SinkState]:
         if entry.last_export_time and reason != "ExportFailed":
             state.exported_at = datetime.fromisoformat(entry.last_export_time)
             state.checksum, state.generation = entry.last_checksum or "", entry.last_generation or 0
+            state.version = entry.last_sink_version or ""
     return states
 
 
@@ -41,7 +42,7 @@ def summarise(
     inventory: Inventory, states: Mapping[str, SinkState], refusals: Mapping[str, Refusal]
 ) -> Summary:
     if not states:
-        idle = Verdict(True, "NoExport", "it names no sink")
+        idle = Verdict(True, "NoExport" if inventory.NAMESPACED else "RolledUp", "it names no sink")
         reachable = idle._replace(reason="NoSinksConfigured")
         conditions = {"Ready": idle, "Synced": idle, "Degraded": None, "SinkReachable": reachable}
         return Summary(Outcome(State.READY, idle.reason, idle.message), conditions)
@@ -83,6 +84,7 @@ def sink_exports(
             update["last_export_time"] = timestamp(state.exported_at)
             update["last_checksum"] = state.checksum
             update["last_generation"] = state.generation or None
+            update["last_sink_version"] = state.version or None
         entries.append(entry.model_copy(update=update))
     return tuple(entries)
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from kubetempo.api.kollect.inventory import Inventory
 from kubetempo.api.kollect.profile import KollectProfile
+from kubetempo.api.kollect.scope import Scope
 from kubetempo.api.kollect.sinks import EventSinkSpec, Layout, SinkResource, SnapshotSinkSpec
 from kubetempo.config import Config
 from kubetempo.problems import Blocked
@@ -75,7 +76,9 @@ def of_profile(profile: KollectProfile | None) -> Iterator[str]:
         yield f"export.prune.cel of {profile}"
 
 
-def of_inventory(inventory: Inventory, config: Config) -> Iterator[str]:
+def of_inventory(inventory: Inventory, scope: Scope | None, config: Config) -> Iterator[str]:
+    if scope and not scope.NAMESPACED and scope.spec.min_export_interval:
+        yield f"minExportInterval of {scope}"
     endpoint = inventory.spec.http_endpoint
     if endpoint.enabled and not config.inventories.read_api:
         yield "httpEndpoint (the controller's configuration has no inventories.readApi)"
