@@ -27,9 +27,8 @@ lint: $(READY)  ## Check style, types, import direction and the generated manife
 bench: $(READY)  ## Measure kubetempo against the bare API server and Temporal
 	@exec $(BIN)/python -m benchmarks $(ARGS)
 
-manifests: $(READY)  ## Regenerate deploy/manifests
-	$(BIN)/kubetempo manifests > deploy/manifests/crds.yaml
-	$(BIN)/kubetempo manifests --rbac > deploy/manifests/rbac.yaml
+manifests: $(READY)  ## Regenerate the generated files under deploy
+	$(BIN)/python -m deploy.generate
 
 lock: $(READY)  ## Pin the dependencies again
 	$(BIN)/uv pip compile pyproject.toml --extra dev --universal --python-version 3.11 \

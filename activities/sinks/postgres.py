@@ -29,6 +29,8 @@ _CONNECTIONS = 4
 _CONNECT_SECONDS = 5
 _COPY_FROM_ROWS = 500
 
+# A process that freezes in mid-export must not keep its locks from its successor.
+_BEGIN = "BEGIN; SET LOCAL idle_in_transaction_session_timeout = '10s'"
 _CREATE = """
     CREATE TABLE IF NOT EXISTS {table} (
         inventory_namespace text NOT NULL,
@@ -108,7 +110,7 @@ class PostgresSink(Sink):
     async def export(self, export: Export) -> None:
         owner = (export.namespace, export.name, self._settings.spec.cluster)
         async with self._connection() as connection:
-            await connection.execute("BEGIN")
+            await connection.execute(_BEGIN)
             if export.previous is None:
                 await self._ensure_table(connection)
                 foreign = await self._replace(connection, export)

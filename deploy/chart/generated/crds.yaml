@@ -1062,6 +1062,10 @@ spec:
                       format: int64
                       type: integer
                       nullable: true
+                    lastSinkVersion:
+                      type: string
+                      description: Tells whether the sink or its Secrets have been edited since.
+                      nullable: true
                     conditions:
                       items:
                         description: One aspect of an object's state.
@@ -1361,6 +1365,10 @@ spec:
                     lastGeneration:
                       format: int64
                       type: integer
+                      nullable: true
+                    lastSinkVersion:
+                      type: string
+                      description: Tells whether the sink or its Secrets have been edited since.
                       nullable: true
                     conditions:
                       items:
