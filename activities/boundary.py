@@ -8,7 +8,7 @@ from dataclasses import replace
 import structlog
 from temporalio import activity
 
-from kubetempo.contract import MAX_HINTS, Key, Outcome
+from kubetempo.contract import HANDED_OVER, MAX_HINTS, Key, Outcome
 from kubetempo.echoes import Echoes
 from kubetempo.metrics import PASS_SECONDS, PASSES
 from kubetempo.problems import as_problem
@@ -39,7 +39,8 @@ async def run_pass(key: Key, work: Awaitable[Outcome], echoes: Echoes) -> Outcom
         except Exception as error:
             outcome = Outcome.of(as_problem(error))
         seen.update(outcome.seen)
-    PASSES.labels(key.feature, outcome.state).inc()
+    if outcome.reason != HANDED_OVER:
+        PASSES.labels(key.feature, outcome.state).inc()
     emit = log.warning if outcome.failed else log.info if outcome.wrote else log.debug
     emit(outcome.message, workflow=key.workflow_id, reason=outcome.reason, **outcome.counts)
     return replace(outcome, seen=outcome.seen[:MAX_HINTS])

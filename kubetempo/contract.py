@@ -1,11 +1,11 @@
 """What watchers, workflows, activities and people say to each other through Temporal.
 
 Messages carry names, counts and resourceVersions, never an object's content. They are stored in
-histories, so a new field needs a default.
+histories, less the fields that have their default. So a new field needs one, and none may change.
 """
 
 import hashlib
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 from enum import StrEnum
@@ -22,6 +22,9 @@ FULL_PASS_SUBJECTS = frozenset({"targets", "policy", "watcher"})
 """A hint at one of these is never an echo, and has a replication look at every namespace."""
 HANDED_OVER = "HandedOver"
 """The reason with which a local activity leaves a long pass to an ordinary one."""
+NAMESPACE_ATTRIBUTE, STATE_ATTRIBUTE = SEARCH_ATTRIBUTES = ("KubeNamespace", "KubeState")
+STATE_MEMO = "state"
+"""Has the value of `STATE_ATTRIBUTE` even where that is not registered."""
 _MAX_ID_BYTES = 255  # Temporal's SQL schemas hold no more
 
 # "SUBJECT@VERSION": something that a workflow depends on, and the state that it is now in.
@@ -34,6 +37,11 @@ def hint(subject: str, version: str) -> Hint:
 
 def subjects(hints: Iterable[Hint]) -> set[str]:
     return {entry.partition("@")[0] for entry in hints}
+
+
+def captioned(activity: str, caption: str) -> str:
+    """A name to call a local activity by. The UI's timeline shows that, and not its summary."""
+    return f"{activity}: {caption}"
 
 
 def backoff(failures: int) -> timedelta:
@@ -81,22 +89,36 @@ class Changes:
 
     hints: set[Hint] = field(default_factory=set)
     everything: bool = False
+    _noticed: dict[Hint | None, datetime] = field(default_factory=dict)
 
     def __bool__(self) -> bool:
         return self.everything or bool(self.hints)
 
-    def add(self, hints: Iterable[Hint] | None) -> None:
+    @property
+    def noticed_at(self) -> datetime | None:
+        """When a watcher saw the oldest of them, if it saw any happen."""
+        return min(self._noticed.values(), default=None)
+
+    def add(self, hints: Collection[Hint] | None, noticed_at: datetime | None = None) -> None:
         """Note some changes; `None` means that anything may have changed."""
         if hints is None:
             self.everything = True
         else:
             self.hints.update(hints)
+        if noticed_at:
+            for each in [None] if hints is None else hints:
+                self._noticed.setdefault(each, noticed_at)
+
+    def drop(self, echoes: Collection[Hint]) -> None:
+        for echo in self.hints.intersection(echoes):
+            self.hints.remove(echo)
+            self._noticed.pop(echo, None)
 
     def take(self) -> list[Hint] | None:
         """Hand over the changes in the form that `add` accepts, and forget them."""
         overflow = self.everything or len(self.hints) > MAX_HINTS
         taken = None if overflow else sorted(self.hints)
-        self.hints, self.everything = set(), False
+        self.hints, self.everything, self._noticed = set(), False, {}
         return taken
 
 
@@ -109,6 +131,9 @@ class State(StrEnum):
     DELETING = "Deleting"  # waits for the garbage collector, and is checked again with backoff
     EXPIRED = "Expired"
     GONE = "Gone"  # the object is deleted and cleaned up, so the workflow ends
+
+
+FAILED = (State.BLOCKED, State.FAILING)
 
 
 @dataclass
@@ -207,7 +232,13 @@ class Outcome:
 
     @property
     def failed(self) -> bool:
-        return self.state in (State.BLOCKED, State.FAILING)
+        return self.state in FAILED
+
+    @property
+    def is_interim(self) -> bool:
+        """Whether a retry, a list or an export has yet to finish the work."""
+        exporting = any(sink.job for sink in (self.sinks or {}).values())
+        return exporting or self.state in (State.FAILING, State.WAITING)
 
 
 @dataclass
@@ -275,3 +306,4 @@ class Start:
     pending: list[Hint] | None = None
     resync: bool = False
     failures: int = 0
+    noticed_at: datetime | None = None

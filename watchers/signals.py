@@ -4,14 +4,14 @@ import asyncio
 import random
 from collections import Counter
 from contextlib import suppress
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 from itertools import count
 
 import structlog
 from temporalio.client import Client, WorkflowQueryFailedError
 from temporalio.service import RPCError
 
-from kubetempo.contract import Changes, Hint, Key
+from kubetempo.contract import Changes, Hint, Key, Start
 from kubetempo.echoes import Echoes
 from kubetempo.metrics import SIGNAL_BACKLOG, SIGNALS
 
@@ -25,6 +25,13 @@ _MAX_UNCONFIRMED = 25
 _CONFIRM_TIMEOUT = timedelta(seconds=30)
 _SWEEP_LANES = 2
 _SWEEP_PATIENCE = timedelta(seconds=0.5)  # a pass that hangs must not hold up the sweep
+
+# For whoever opens a workflow in the Temporal UI.
+_SUMMARY = "kubetempo looks after the Kubernetes object that the workflow id names."
+_LEGEND = (
+    "A watcher signals `changed`, and the workflow makes a pass. The timeline names each pass for "
+    "its trigger, and has the outcome as its result. Send the signal `resync` for a full pass now."
+)
 
 
 class Signals:
@@ -45,7 +52,8 @@ class Signals:
 
     def send(self, key: Key, hint: Hint | None, *, urgent: bool) -> None:
         """Tell a workflow to look again, and start it if need be. No hint means at everything."""
-        self._owed.setdefault(key, Changes()).add(None if hint is None else [hint])
+        noticed_at = datetime.now(UTC) if urgent else None
+        self._owed.setdefault(key, Changes()).add(None if hint is None else [hint], noticed_at)
         if urgent:
             self._start_delivery(key)
         else:
@@ -81,40 +89,46 @@ class Signals:
         while key in self._owed:
             echoes = await self._echoes.settled(key)
             changes = self._owed.pop(key)
-            changes.hints = {hint for hint in changes.hints if hint not in echoes}
+            changes.drop(echoes)
             if not changes:
                 continue
-            if await self._signal(key, hints := changes.take()):
+            noticed_at, hints = changes.noticed_at, changes.take()
+            if await self._signal(key, hints, noticed_at):
                 sent = True
                 self._unconfirmed[key] += 1
                 if self._unconfirmed[key] >= _MAX_UNCONFIRMED:
                     await self._confirm(key, _CONFIRM_TIMEOUT)
             else:
-                self._owed.setdefault(key, Changes()).add(hints)
+                self._owed.setdefault(key, Changes()).add(hints, noticed_at)
                 pause = min(pause * 2, _LONGEST_PAUSE)
                 await asyncio.sleep(pause * random.uniform(0.5, 1))
         del self._deliveries[key]
         return sent
 
-    async def _signal(self, key: Key, hints: list[Hint] | None) -> bool:
+    async def _signal(
+        self, key: Key, hints: list[Hint] | None, noticed_at: datetime | None
+    ) -> bool:
+        sent, failed = (SIGNALS.labels(key.feature, result) for result in ("sent", "failed"))
         try:
             async with self._in_flight:
                 await self._temporal.start_workflow(
                     key.feature,
-                    {"key": key},  # a `Start`, less the defaults that would clutter the UI
+                    Start(key),
                     id=key.workflow_id,
                     task_queue=key.task_queue,
+                    static_summary=_SUMMARY,
+                    static_details=_LEGEND,
                     start_signal="changed",
-                    start_signal_args=[] if hints is None else [hints],
+                    start_signal_args=[hints, noticed_at] if hints or noticed_at else [],
                     rpc_timeout=_RPC_TIMEOUT,
                 )
         except RPCError as error:
-            SIGNALS.labels(key.feature, "failed").inc()
+            failed.inc()
             if not self._failing:
                 log.warning("Temporal takes no signals; they are kept", cause=error.message)
             self._failing = True
             return False
-        SIGNALS.labels(key.feature, "sent").inc()
+        sent.inc()
         self._failing = False
         return True
 

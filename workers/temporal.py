@@ -3,14 +3,25 @@
 import asyncio
 import logging
 from collections.abc import Callable, Sequence
+from dataclasses import is_dataclass
 from datetime import timedelta
 from functools import cache
-from typing import Any
+from typing import Any, get_type_hints
 
 import structlog
+from pydantic import TypeAdapter
+from temporalio import activity
+from temporalio.api.common.v1 import Payload
 from temporalio.client import Client
-from temporalio.contrib.pydantic import PydanticPayloadConverter
-from temporalio.converter import DataConverter
+from temporalio.common import RawValue
+from temporalio.contrib.pydantic import PydanticJSONPlainPayloadConverter
+from temporalio.converter import (
+    BinaryNullPayloadConverter,
+    BinaryPlainPayloadConverter,
+    CompositePayloadConverter,
+    DataConverter,
+    JSONProtoPayloadConverter,
+)
 from temporalio.envconfig import ClientConfig, ClientConnectConfig
 from temporalio.runtime import LogForwardingConfig, LoggingConfig, Runtime, TelemetryConfig
 from temporalio.worker import (
@@ -23,8 +34,9 @@ from temporalio.worker import (
 )
 from temporalio.worker.workflow_sandbox import SandboxedWorkflowRunner, SandboxRestrictions
 
-from kubetempo.contract import TASK_QUEUE
+from kubetempo.contract import TASK_QUEUE, Status
 from kubetempo.problems import Problem
+from kubetempo.search import Search, search_of
 
 log = structlog.get_logger(__name__)
 
@@ -36,8 +48,34 @@ _PASS_SLOTS = ResourceBasedSlotConfig(
     minimum_slots=32, maximum_slots=2_000, ramp_throttle=timedelta(milliseconds=20)
 )
 
-# The SDK makes a converter for every workflow, and each would build its pydantic schemas anew.
-_CONVERTER = DataConverter(payload_converter_class=cache(PydanticPayloadConverter))  # type: ignore[arg-type]
+_adapter: Callable[[type], TypeAdapter[Any]] = cache(TypeAdapter)
+
+
+class _BriefJSON(PydanticJSONPlainPayloadConverter):
+    """Leaves out defaults, which would bury the rest in the UI. Scripts get a `Status` in full."""
+
+    def to_payload(self, value: Any) -> Payload | None:
+        if not is_dataclass(value) or isinstance(value, Status):
+            return super().to_payload(value)
+        data = _adapter(type(value)).dump_json(value, exclude_defaults=True)
+        return Payload(metadata={"encoding": self.encoding.encode()}, data=data)
+
+
+@cache  # the SDK asks for every workflow, and each would build its pydantic schemas anew
+def _payload_converter() -> CompositePayloadConverter:
+    return CompositePayloadConverter(
+        BinaryNullPayloadConverter(),
+        BinaryPlainPayloadConverter(),
+        JSONProtoPayloadConverter(),
+        _BriefJSON(),
+    )
+
+
+CONVERTER = DataConverter(payload_converter_class=_payload_converter)  # type: ignore[arg-type]
+# Without this the sandbox would import these again for every workflow that it loads.
+SANDBOX = SandboxedWorkflowRunner(
+    restrictions=SandboxRestrictions.default.with_passthrough_modules("kubetempo", "workflows")
+)
 
 
 def temporal_settings(address: str | None) -> ClientConnectConfig:
@@ -55,7 +93,7 @@ async def connect_temporal(settings: ClientConnectConfig) -> Client:
     """Connect, however long Temporal takes to come up."""
     while True:
         try:
-            return await Client.connect(**settings, data_converter=_CONVERTER, runtime=_runtime())
+            return await Client.connect(**settings, data_converter=CONVERTER, runtime=_runtime())
         except ValueError as error:
             raise Problem("InvalidConfiguration", f"Temporal's address: {error}") from None
         except RuntimeError as error:
@@ -70,14 +108,12 @@ def new_worker(
     task_queue: str = TASK_QUEUE,
     long_activities: int = 2,
 ) -> Worker:
-    # Without this the sandbox would import these again for every workflow that it loads.
-    shared = SandboxRestrictions.default.with_passthrough_modules("kubetempo", "workflows")
     return Worker(
         temporal,
         task_queue=task_queue,
         workflows=workflows,
-        activities=activities,
-        workflow_runner=SandboxedWorkflowRunner(restrictions=shared),
+        activities=[*activities, _by_caption(activities, search_of(temporal))],
+        workflow_runner=SANDBOX,
         max_cached_workflows=_CACHED_WORKFLOWS,
         tuner=WorkerTuner.create_composite(
             workflow_supplier=ResourceBasedSlotSupplier(
@@ -91,6 +127,24 @@ def new_worker(
         max_heartbeat_throttle_interval=timedelta(seconds=2),
         graceful_shutdown_timeout=timedelta(seconds=5),
     )
+
+
+def _by_caption(activities: Sequence[Callable[..., Any]], search: Search) -> Callable[..., Any]:
+    """Serves the activities under the names that `captioned` gives them."""
+    functions = {each.__name__: each for each in activities} | {"state": search.can_be_indexed}
+    parameters = {name: list(get_type_hints(f).values())[:-1] for name, f in functions.items()}
+
+    @activity.defn(dynamic=True)
+    async def call(arguments: Sequence[RawValue]) -> Any:
+        name, payloads = (
+            activity.info().activity_type.partition(":")[0],
+            [a.payload for a in arguments],
+        )
+        return await functions[name](
+            *_payload_converter().from_payloads(payloads, parameters[name])
+        )
+
+    return call
 
 
 @cache

@@ -1,11 +1,12 @@
 """The loop that every workflow runs: wait for a reason, make one pass, note the outcome.
 
-Open runs replay this code. A change to the order of its commands needs `workflow.patched`.
+Open runs replay this code. A change to the order of its commands, or to the wording of a trigger,
+needs `workflow.patched`.
 """
 
 from collections.abc import Awaitable, Iterator
 from datetime import datetime, timedelta
-from typing import NamedTuple
+from typing import NamedTuple, NoReturn
 
 from temporalio import workflow
 from temporalio.common import RetryPolicy
@@ -21,8 +22,12 @@ from kubetempo.contract import (
     State,
     Status,
     backoff,
+    captioned,
     subjects,
 )
+from kubetempo.metrics import observe_applied
+from workflows.details import describe
+from workflows.listing import NO_ATTRIBUTES, Listing
 
 KEPT_PASSES = 50
 MAX_HISTORY_EVENTS = 600
@@ -45,7 +50,7 @@ class Alarm(NamedTuple):
 async def run_briefly(activity: str, request: object, trigger: str) -> Outcome:
     """A local activity, which starts several times sooner than an ordinary one."""
     outcome: Outcome = await workflow.execute_local_activity(
-        activity,
+        captioned(activity, trigger),
         request,
         result_type=Outcome,
         summary=f"Pass: {trigger}",
@@ -89,7 +94,9 @@ class Loop:
         self._failures = start.failures
         self._resync = start.resync
         self._changes = Changes()
-        self._changes.add(start.pending)
+        self._changes.add(start.pending, start.noticed_at)
+        self._unapplied_since: datetime | None = None
+        self._listing = Listing(start.key)
         self._begun = self._concluded = start.status.total
 
     async def act(self, request: PassRequest, trigger: str) -> Outcome:
@@ -97,9 +104,9 @@ class Loop:
         raise NotImplementedError
 
     @workflow.signal
-    def changed(self, hints: list[Hint] | None = None) -> None:
+    def changed(self, hints: list[Hint] | None = None, noticed_at: datetime | None = None) -> None:
         """From watchers: look again, at what the hints name or at everything."""
-        self._changes.add(hints)
+        self._changes.add(hints, noticed_at)
 
     @workflow.signal
     def resync(self) -> None:
@@ -124,8 +131,11 @@ class Loop:
         """Lets a watcher wait until its signals have been dealt with."""
 
     async def loop(self) -> Outcome:
+        if self._outcome:
+            await self._listing.show(self._outcome, try_again=True)
         while True:
-            self._show_state()
+            if self._outcome:
+                workflow.set_current_details(describe(self._status, self._outcome))
             if trigger := await self._next_trigger():
                 await self._make_pass(trigger)
             if self._is_conclusive():
@@ -139,17 +149,20 @@ class Loop:
             if self._outcome and self._outcome.state is State.GONE and not self._has_news():
                 return self._outcome
             if self._can_roll_over():
-                pending = self._changes.take()
-                workflow.continue_as_new(
-                    Start(
-                        self._key,
-                        self._status,
-                        self._outcome,
-                        pending,
-                        self._resync,
-                        self._failures,
-                    )
-                )
+                self._roll_over()
+
+    def _roll_over(self) -> NoReturn:
+        noticed_at, pending = self._changes.noticed_at, self._changes.take()
+        start = Start(
+            self._key,
+            self._status,
+            self._outcome,
+            pending,
+            self._resync,
+            self._failures,
+            noticed_at,
+        )
+        workflow.continue_as_new(start, search_attributes=NO_ATTRIBUTES)
 
     async def _next_trigger(self) -> str | None:
         """Wait, and say what for. `None` is a call to roll the history over."""
@@ -167,7 +180,7 @@ class Loop:
                 return alarm.trigger if alarm else None
         if not self._has_news():
             return None
-        self._changes.hints -= self._echoes()
+        self._changes.drop(self._echoes())
         return self._describe_news()
 
     def _alarms(self) -> Iterator[Alarm]:
@@ -179,13 +192,22 @@ class Loop:
 
     async def _make_pass(self, trigger: str) -> None:
         # Cleared before the pass, so that whatever arrives during it causes another.
-        hints = self._changes.take()
+        noticed_at, hints = self._changes.noticed_at, self._changes.take()
         request = PassRequest(self._key, None if self._resync else hints, self._outcome)
         self._resync = False
         self._begun += 1
         outcome = await survive(self.act(request, trigger))
         self._failures = self._failures + 1 if outcome.state in _RETRIED else 0
         self._record(trigger, outcome)
+        self._measure(noticed_at, outcome)
+        await self._listing.show(outcome, try_again=request.hints is None)
+
+    def _measure(self, noticed_at: datetime | None, outcome: Outcome) -> None:
+        """Only the workflow sees both ends of a change that takes several passes or processes."""
+        since = self._unapplied_since or noticed_at
+        if since and outcome.wrote and not workflow.unsafe.is_replaying():
+            observe_applied(self._key.feature, since)
+        self._unapplied_since = since if outcome.is_interim and not outcome.wrote else None
 
     def _record(self, trigger: str, outcome: Outcome) -> None:
         status = self._status
@@ -225,11 +247,3 @@ class Loop:
         info = workflow.info()
         too_long = info.get_current_history_length() > MAX_HISTORY_EVENTS
         return too_long or info.is_continue_as_new_suggested()
-
-    def _show_state(self) -> None:
-        if last := self._status.last:
-            # The UI renders Markdown. A message may quote a tenant, so it stays in a code block.
-            workflow.set_current_details(
-                f"**{last.state}** ({last.reason}) after pass {self._status.total}, "
-                f"at {last.time:%Y-%m-%d %H:%M:%S} UTC\n\n    {' '.join(last.message.split())}"
-            )
