@@ -10,7 +10,8 @@ class Budget:
 
     def __init__(self) -> None:
         self._end = time.thread_time() + SECONDS
+        self._soonest = time.monotonic() + SECONDS  # this clock is far cheaper to read
 
     def check(self) -> None:
-        if time.thread_time() > self._end:
+        if time.monotonic() > self._soonest and time.thread_time() > self._end:
             raise ValueError(f"the paths take over {SECONDS} s of computing. Simplify them")
