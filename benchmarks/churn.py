@@ -61,9 +61,8 @@ class Churn:
             # Whoever deletes credentials along with their users has to clean up by hand.
             await self._remove(ResourceSync.KIND, tenant, f"{name}-far")
             await self._remove(Kind(API_VERSION, "KollectInventory"), tenant, name)
-            await self._bench.cluster.admin.transport.call(
-                Request("delete", "DELETE", f"/api/v1/namespaces/{tenant}")
-            )
+            for namespace in (tenant, f"preview-{name}"):
+                await self._delete(NAMESPACE, "", namespace)
             await self._wait(NAMESPACE, "", f"tenant-{self._rounds - 3}", lambda obj: not obj)
 
     async def _furnish(self, namespace: str, name: str, **more_sinks: object) -> None:
@@ -129,9 +128,12 @@ class Churn:
     async def _declare(self, namespace: str, kind: str, name: str, **spec: object) -> None:
         await self._bench.put(Kind(API_VERSION, kind), namespace, name, spec=spec)
 
-    async def _remove(self, kind: Kind, namespace: str, name: str) -> None:
+    async def _delete(self, kind: Kind, namespace: str, name: str) -> None:
         path = (await self._bench.admin.discovery.resolve(kind)).path(namespace, name)
         await self._bench.admin.transport.call(Request("delete", "DELETE", path))
+
+    async def _remove(self, kind: Kind, namespace: str, name: str) -> None:
+        await self._delete(kind, namespace, name)
         await self._wait(kind, namespace, name, lambda obj: not obj)
 
     async def _wait(
