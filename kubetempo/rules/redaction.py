@@ -26,6 +26,7 @@ _IMMUTABLE = re.compile(
 )
 _SCHEMA_ERROR = re.compile(r"(?<!\S)(\.[\w.\-/]++)\S*: (expected \w+|field not declared in schema)")
 _DECODING_ERROR = re.compile(r"illegal base64 data|cannot unmarshal \w+ into|quantities must match")
+_CREDENTIAL = re.compile(r"\b(Bearer|Basic) (?!token\b|auth)[\w.~+/=-]+")
 _VERDICT = re.compile(r"(denied (?:the )?request: )(.*)", re.DOTALL)
 
 
@@ -108,5 +109,6 @@ def _values(node: Any) -> Iterator[str]:
 
 
 def _one_line(message: str) -> str:
+    message = _CREDENTIAL.sub(rf"\1 {HIDDEN}", message)  # a gateway may repeat our headers
     line = " ".join("".join(c if c.isprintable() else " " for c in message).split())
     return line if len(line) <= MAX_LENGTH else line[: MAX_LENGTH - 1] + "…"

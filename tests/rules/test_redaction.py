@@ -26,6 +26,8 @@ SENT = {"kind": "Secret", "metadata": {"name": "tls"}, "data": {"k": b64("hunter
         ),
         (500, f"cannot store {SENT['data']['k']}", "cannot store [hidden]"),
         (403, 'secrets "tls" is forbidden: User "me" cannot patch', 'User "me" cannot patch'),
+        (403, "no entry for Bearer hunter.2", "no entry for Bearer [hidden]"),
+        (403, "send a Bearer token", "send a Bearer token"),
         (500, "line\nbreak \x1b[31m", "line break [31m"),
     ],
 )
