@@ -29,10 +29,10 @@ async def roll_over(workflow):
 
 def to_text(history):
     """One event a line."""
-    events = (
-        json.dumps(_trimmed(e), separators=(",", ":")) for e in history.to_json_dict()["events"]
-    )
-    return '{"events":[\n' + ",\n".join(events) + "\n]}\n"
+    events = _trimmed(history.to_json_dict()["events"])
+    events[0]["workflowExecutionStartedEventAttributes"]["taskQueue"] = {}  # or the replayer hangs
+    lines = (json.dumps(event, separators=(",", ":")) for event in events)
+    return '{"events":[\n' + ",\n".join(lines) + "\n]}\n"
 
 
 def in_the_clear(text):
