@@ -1,17 +1,35 @@
 """A bound on the computing that one tenant's paths may do, since all share one event loop."""
 
+import gc
 import time
 
 SECONDS = 0.5
 
+_collecting = _began = 0.0
+
 
 class Budget:
-    """Counts this thread's processor time, so that a busy machine refuses nothing more."""
+    """Counts only the work itself, so that a busy machine or a large heap refuses nothing more."""
 
     def __init__(self) -> None:
-        self._end = time.thread_time() + SECONDS
+        self._end = _worked() + SECONDS
         self._soonest = time.monotonic() + SECONDS  # this clock is far cheaper to read
 
     def check(self) -> None:
-        if time.monotonic() > self._soonest and time.thread_time() > self._end:
+        if time.monotonic() > self._soonest and _worked() > self._end:
             raise ValueError(f"the paths take over {SECONDS} s of computing. Simplify them")
+
+
+def _worked() -> float:
+    return time.thread_time() - _collecting
+
+
+def _time_full_collections(phase: str, info: dict[str, int]) -> None:
+    global _collecting, _began
+    if info["generation"] == 2 and phase == "start":
+        _began = time.thread_time()
+    elif info["generation"] == 2:
+        _collecting += time.thread_time() - _began
+
+
+gc.callbacks.append(_time_full_collections)

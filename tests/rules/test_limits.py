@@ -1,5 +1,8 @@
 """Input that is built to be costly. Without its limit, each case takes from seconds to for ever."""
 
+import gc
+import time
+
 import pytest
 
 from kubetempo.api.objects import CONFIG_MAP
@@ -54,7 +57,14 @@ def test_the_mappings_of_a_sync_share_one_budget(small_budget):
         map_source(source, routes, CONFIG_MAP, CONFIG.cleaning)
 
 
-def test_so_does_reading_them(small_budget):
+def test_collecting_garbage_is_not_charged(small_budget):
+    allowed, began = budget.Budget(), time.thread_time()
+    while time.thread_time() - began < 2 * budget.SECONDS:
+        gc.collect()
+    allowed.check()
+
+
+def test_reading_the_mappings_has_a_budget_too(small_budget):
     paths = ("a" + "".join(f"[{n}:{m}]" for m in range(60)) for n in range(256))
     with pytest.raises(Blocked, match="of computing"):
         parse_routes([Mapping(fromFieldPath=path) for path in paths])
