@@ -30,6 +30,7 @@ class Bar:
             pending = [line async for line in self._differences(objects)]
             if not pending or time.monotonic() - began > patience:
                 break
+            self._stack.record(f"waiting for {len(pending)}, such as {pending[0]}")
             await asyncio.sleep(0.5)
         seconds = time.monotonic() - began
         failures = [

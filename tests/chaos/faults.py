@@ -72,13 +72,13 @@ def troubled(lines, trouble):
 
 
 @asynccontextmanager
-async def caught_write(lines, provoke=None):
+async def caught_write(lines, provoke=None, to=""):
     """Holds the next write. Gives its line, and a function that hands it to the API server."""
     caught, over = asyncio.get_running_loop().create_future(), asyncio.Event()
 
     def ambush(line):
         async def trouble(request, query):
-            if caught.done() or not is_write(request):
+            if not is_write(request) or to not in request.path:
                 return None
             await request.read()
             if caught.done():
@@ -108,7 +108,7 @@ async def caught_write(lines, provoke=None):
 @asynccontextmanager
 async def caught_export(scene):
     """Holds an export to Postgres before its commit. Gives the new object that it is about."""
-    at = m.Address("ConfigMap", "stock-0", unique("item"))
+    at = _new_item()
     async with scene.stack.table.pausing_exports() as one_waits:
         await scene.user.do(scene.user.write, at)
         try:
@@ -117,6 +117,10 @@ async def caught_export(scene):
             await scene.user.do(scene.user.remove, at)
             raise Missed from None
         yield at
+
+
+def _new_item():
+    return m.Address("ConfigMap", m.QUIET, unique("item"))
 
 
 @contextmanager
@@ -157,14 +161,22 @@ async def kill_watcher(scene):
 
 @fault("watchers postgres")
 async def kill_watcher_in_mid_write(scene):
-    """Sometimes the export is committed, and nobody hears of it."""
     leader = await scene.stack.leader()
     async with caught_export(scene) as at:
-        if scene.random.random() < 0.5:
-            await leader.end()
-    if leader.leads:
         await leader.end()
     await scene.user.do(scene.user.remove, at)
+
+
+@fault("watchers")
+async def kill_watcher_after_export(scene):
+    """Nothing records the export, and then the rows become what they were before it."""
+    leader, user, at = await scene.stack.leader(), scene.user, _new_item()
+    status = f"/{m.QUIET}/kollectinventories/"
+    try:
+        async with caught_write([leader], lambda: user.do(user.write, at), to=status):
+            await leader.end()
+    finally:
+        await user.do(user.remove, at)
 
 
 @fault("watchers")

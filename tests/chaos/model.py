@@ -48,6 +48,8 @@ PREVIEWS = [f"preview-{n}" for n in range(5)]
 PREVIEWED = [Address(kind, HOME, f"app-{kind.lower()}") for kind in KINDS]
 STOCKS = {"stock-0": "ConfigMap", "stock-1": "ConfigMap", "stock-2": "Widget"}
 """The namespaces that have an inventory, and what it collects."""
+QUIET = "stock-0"
+"""Only faults change its objects, so no later export mends what they have broken."""
 IN_GIT = ("stock-0", "stock-2")
 NAMESPACES = [HOME, FAR, *TEAMS, *CROWD, *PREVIEWS, *STOCKS]
 

@@ -11,7 +11,7 @@ from tests.chaos.model import Model
 from tests.chaos.stack import PATIENCE, running_stack
 from tests.chaos.user import User
 
-_MOST_KINDS = 7
+_KINDS_PER_ROUND = (4, 11)
 
 
 class Run:
@@ -29,8 +29,11 @@ class Run:
     def choose(self, names):
         """A few kinds only, or a restart would always come by and mend what the others broke."""
         random = self._random("faults")
-        kinds = random.sample(names, min(len(names), random.randint(3, _MOST_KINDS)))
-        return [name for name in kinds for _ in range(FAULTS[name].most)]
+        kinds = random.sample(names, min(len(names), random.randint(*_KINDS_PER_ROUND)))
+        # Faults that share a victim take turns, and a line of slow ones would drag the round out.
+        slow = {FAULTS[name].victims.split()[0]: name for name in kinds if FAULTS[name].most == 1}
+        quick = [name for name in kinds if FAULTS[name].most > 1]
+        return [*slow.values(), *(name for name in quick for _ in range(FAULTS[name].most))]
 
     async def play(self, names, patience=PATIENCE):
         async with asyncio.TaskGroup() as tasks:

@@ -75,7 +75,8 @@ class Node(Line):
 
     async def supervise(self, temporal_address):
         # No periodic resync, which would make up for a change that was lost.
-        flags = [f"--temporal-address={temporal_address}", "--resync-period=0", "--log-level=debug"]
+        flags = [f"--temporal-address={temporal_address}", "--resync-period=0"]
+        flags += ["--log-level=kubetempo=debug,warn"]
         command = self.name.partition("-")[0]
         for life in itertools.count():
             await self.may_start.wait()

@@ -71,11 +71,12 @@ class User:
         def some(things, how_many):
             return random.sample(list(things), how_many)
 
+        items = [at for at in _ITEMS if at.namespace != m.QUIET]
         shared, sync_names, preview_names = some(m.SHARED, 3), some(m.SYNCS, 3), some(m.PREVIEWS, 2)
         edited = [*shared, *(m.SYNCS[name].source for name in sync_names), *some(m.PREVIEWED, 1)]
         return [
-            *((self.write, at) for at in [*edited, *some(_ITEMS, 4)]),
-            *((self._toggle, at) for at in [*shared[:1], *some(_ITEMS, 4), *some(_PLACES, 2)]),
+            *((self.write, at) for at in [*edited, *some(items, 3)]),
+            *((self._toggle, at) for at in [*shared[:1], *some(items, 3), *some(_PLACES, 2)]),
             *((self._retarget, at, some(m.TEAMS, random.randrange(4))) for at in shared * 2),
             (self._toggle_label, random.choice(m.TEAMS)),
             *((self._toggle_sync, name) for name in sync_names[:2]),
