@@ -236,7 +236,7 @@ async def wipe_temporal(scene):
     await scene.stack.restart_temporal(wipe=True)
 
 
-@fault("temporal", most=5)
+@fault("workflows", most=5)
 async def terminate_workflow(scene):
     temporal = scene.stack.temporal
     try:

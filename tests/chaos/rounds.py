@@ -11,7 +11,7 @@ from tests.chaos.model import Model
 from tests.chaos.stack import PATIENCE, running_stack
 from tests.chaos.user import User
 
-_KINDS_PER_ROUND = (4, 11)
+_KINDS_PER_ROUND = (4, 16)
 
 
 class Run:
@@ -30,10 +30,12 @@ class Run:
         """A few kinds only, or a restart would always come by and mend what the others broke."""
         random = self._random("faults")
         kinds = random.sample(names, min(len(names), random.randint(*_KINDS_PER_ROUND)))
-        # Faults that share a victim take turns, and a line of slow ones would drag the round out.
-        slow = {FAULTS[name].victims.split()[0]: name for name in kinds if FAULTS[name].most == 1}
-        quick = [name for name in kinds if FAULTS[name].most > 1]
-        return [*slow.values(), *(name for name in quick for _ in range(FAULTS[name].most))]
+        chosen, busy = [], set()
+        for fault in map(FAULTS.get, kinds):
+            if busy.isdisjoint(fault.victims.split()):  # or their turns would drag the round out
+                busy.update(fault.victims.split())
+                chosen += [fault.name] * fault.most
+        return chosen
 
     async def play(self, names, patience=PATIENCE):
         async with asyncio.TaskGroup() as tasks:
