@@ -8,6 +8,7 @@ import time
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from datetime import UTC, datetime
+from typing import NoReturn
 
 import structlog
 
@@ -23,6 +24,7 @@ ACTIVE_LABEL = "kubetempo.dev/active"
 _DURATION = 12
 _RENEW_DEADLINE = 8  # shorter than the duration, so a leader stops before another can start
 _INTERVAL = 1.5
+_ATTEMPT_SECONDS = 3  # so that one lost request does not cost the Lease
 
 
 async def label_own_pod(home: Client, *, active: bool) -> None:
@@ -30,6 +32,12 @@ async def label_own_pod(home: Client, *, active: bool) -> None:
     if pod := os.environ.get("KUBETEMPO_POD"):
         place = await home.place(Kind("v1", "Pod"), home.namespace, pod)
         await place.merge({"metadata": {"labels": {ACTIVE_LABEL: "true" if active else None}}})
+
+
+def _abdicate() -> NoReturn:
+    """With no clean stop, during which exports would go on and might undo a successor's."""
+    log.error("the Lease could not be renewed, so this watcher stops")
+    os._exit(1)
 
 
 class Lease:
@@ -41,38 +49,44 @@ class Lease:
         self._observed_at = 0.0
 
     async def lead(self, work: Callable[[], Awaitable[None]]) -> None:
-        """Wait for the Lease, then work until it is lost, which raises a `Problem`."""
+        """Wait for the Lease, then work. Losing it ends the process."""
         log.info("waiting for the Lease", lease=f"{self._namespace}/{NAME}")
+        asked_at = (loop := asyncio.get_running_loop()).time()
         while not await self._try_to_hold():
             await asyncio.sleep(_INTERVAL)
+            asked_at = loop.time()
         log.info("this watcher is the active one")
+        renewing = asyncio.create_task(self._renew(asked_at))  # through a clean stop too
         try:
-            async with asyncio.TaskGroup() as tasks:
-                tasks.create_task(self._renew())
-                await work()
+            await work()
         finally:
+            renewing.cancel()
             await self._release()
 
-    async def _renew(self) -> None:
+    async def _renew(self, asked_at: float) -> None:
+        loop = asyncio.get_running_loop()
+        deadline = loop.call_at(asked_at + _RENEW_DEADLINE, _abdicate)
         try:
-            async with asyncio.timeout(_RENEW_DEADLINE) as deadline:
-                while True:
-                    await asyncio.sleep(_INTERVAL)
-                    asked_at = asyncio.get_running_loop().time()
-                    if await self._try_to_hold():
-                        deadline.reschedule(asked_at + _RENEW_DEADLINE)
-        except TimeoutError:
-            raise Problem(
-                "LeaseLost", "the Lease could not be renewed, so this watcher stops"
-            ) from None
+            while True:
+                await asyncio.sleep(_INTERVAL)
+                asked_at = loop.time()
+                if await self._try_to_hold():
+                    deadline.cancel()
+                    deadline = loop.call_at(asked_at + _RENEW_DEADLINE, _abdicate)
+        except asyncio.CancelledError:
+            deadline.cancel()
+            raise
 
     async def _try_to_hold(self) -> bool:
         try:
-            return await self._hold()
+            async with asyncio.timeout(_ATTEMPT_SECONDS):
+                return await self._hold()
+        except TimeoutError:
+            log.warning("cannot hold the Lease", cause="the API server did not answer in time")
         except Problem as problem:
             if problem.reason != "Conflict":
                 log.warning("cannot hold the Lease", cause=problem.message)
-            return False
+        return False
 
     async def _hold(self) -> bool:
         place = await self._home.place(LEASE, self._namespace, NAME)
