@@ -38,9 +38,10 @@ class Run:
         return chosen
 
     async def play(self, names, patience=PATIENCE):
+        random = self._random("user")
+        await self.user.do(self.user.set_deadline, random.randint(2, 10))  # amid the faults
         async with asyncio.TaskGroup() as tasks:
             strikes = [tasks.create_task(self._strike(name, n)) for n, name in enumerate(names)]
-            random = self._random("user")
             habits = self.user.habits(random)
             while not all(strike.done() for strike in strikes):
                 await self.user.do(*random.choice(habits))

@@ -2,6 +2,7 @@
 
 import itertools
 import secrets
+from datetime import UTC, datetime
 
 import yaml
 
@@ -72,7 +73,8 @@ class User:
             return random.sample(list(things), how_many)
 
         items = [at for at in _ITEMS if at.namespace != m.QUIET]
-        shared, sync_names, preview_names = some(m.SHARED, 3), some(m.SYNCS, 3), some(m.PREVIEWS, 2)
+        shared, sync_names = some(m.SHARED, 3), some(m.SYNCS, 3)
+        preview_names = some(m.PREVIEWS[:-2], 2)
         edited = [*shared, *(m.SYNCS[name].source for name in sync_names), *some(m.PREVIEWED, 1)]
         return [
             *((self.write, at) for at in [*edited, *some(items, 3)]),
@@ -102,6 +104,14 @@ class User:
             await self._toggle_sync(name)
         for name in sorted(m.PREVIEWS - self._model.previews.keys()):
             await self._toggle_preview(name)
+
+    async def set_deadline(self, seconds):
+        """One of the last two previews is to expire this soon, and the other lives again."""
+        lasting, doomed = sorted(m.PREVIEWS[-2:], key=self._model.previews.get)
+        status = (await self._at(m.HOME).get("ShareKube", doomed))["status"]
+        age = datetime.now(UTC) - datetime.fromisoformat(status["creationTime"])
+        await self._set_ttl(doomed, f"{age.total_seconds() + seconds:.0f}s")
+        await self._set_ttl(lasting, "1h")
 
     async def write_all(self, kinds):
         for at in (*_SOURCES, *_ITEMS):
