@@ -11,12 +11,16 @@ from kubetempo import manifests
 from kubetempo.api.objects import name_of, namespace_of, version_of
 from kubetempo.concurrency import for_each
 from kubetempo.config import Config
+from kubetempo.contract import Refusal
 from kubetempo.kube.client import Selection
+from kubetempo.problems import Blocked
+from kubetempo.rules import grants
 from tests.support import inventory
 from tests.support.cluster import allow, b64, kind, running_cluster, unique
 from tests.support.commands import CommandLine
 from tests.support.replication import ALLOW, MANAGED, SOURCE, TO
 from tests.support.syncs import end, spec
+from workers.commands.plan.grants import needed
 from workers.local.processes import LOOPBACK
 
 SECRET = "hunter2-hunter2"
@@ -158,6 +162,42 @@ async def test_a_switch_over_gets_every_grant_as_a_command(unprepared, plan):
         ("create", "ConfigMap", vault.name, "z"),
         ("create", "Secret", preview["targetNamespace"], "key"),
     }
+
+
+async def test_the_other_refusals_become_commands_but_a_name_does_not(unprepared):
+    config, default = Config(), {"metadata": {"name": "default"}}
+    own = {
+        "metadata": {"name": "dev", "labels": {"pod-security.kubernetes.io/enforce": "baseline"}}
+    }
+    made = {"metadata": {"name": "preview", "annotations": {"kubetempo.dev/created-for": "dev"}}}
+    odd = "x To allow it: kubectl annotate namespace default kubetempo.dev/allow-replicas=odd"
+    causes = []
+    for check, *arguments in (
+        (grants.check_preview, own, default),
+        (grants.check_preview, own, made),
+        (grants.check_read, "dev", default, "secrets", "absent", None),
+        (grants.check_read, "dev", default, "secrets", odd, None),
+        (grants.check_kubeconfig, "dev", "default", odd, None),
+    ):
+        with pytest.raises(Blocked) as raised:
+            check(*arguments, config)
+        causes.append(Refusal(raised.value.reason, raised.value.message))
+    assert await needed(unprepared.admin, causes) == [
+        "kubectl annotate --overwrite namespace default kubetempo.dev/allow-previews=dev",
+        "# Once it exists: kubectl annotate -n default secret absent kubetempo.dev/allow-read=dev",
+        "kubectl label --overwrite namespace preview pod-security.kubernetes.io/enforce=baseline",
+    ]
+
+
+async def test_the_clean_up_after_an_inherited_sync_is_planned(unprepared, plan):
+    ns = await unprepared.namespace()
+    finalizer = {"finalizers": ["sinker.influxdata.io/target"]}
+    await ns.create("ResourceSync", "sync", finalizer, spec=spec("a", "b"))
+    await ns.apply(manifest("ConfigMap", "b", data={"k": "1"}), "sinker.influxdata.io")
+    await ns.delete("ResourceSync", "sync")
+    assert changes(await plan.data(f"plan -n {ns}")) == {("delete", "ConfigMap", ns.name, "b")}
+    assert await ns.get("ConfigMap", "b")
+    assert await ns.get("ResourceSync", "sync")
 
 
 async def test_a_file_shows_what_it_affects_and_hides_what_comes_from_secrets(unprepared, plan):

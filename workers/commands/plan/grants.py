@@ -30,15 +30,14 @@ _ON_SECRET = re.compile(
     rf"'?(?P<key>{_ANNOTATION})=\^?(?P<reader>{_NAME})(?:\$')? (?:# or add|\(if the)[-\w ,]+\)?\Z"
 )
 _RELABEL = re.compile(rf"kubectl label --overwrite namespace {_NAME} pod-security[-\w./=]+\Z")
+_REASONS = ("NotGranted", "SecretResolveFailed")
 _TRUST = re.compile(rf"add ({_NAME}) to trustedNamespaces in the controller's configuration\Z")
 
 
 async def needed(home: Client, refusals: Iterable[Refusal]) -> list[str]:
     wanted: defaultdict[tuple[str, str, str], set[str]] = defaultdict(set)
     others, trusted = set(), set()
-    for message in (
-        r.message for r in refusals if r.reason in ("NotGranted", "SecretResolveFailed")
-    ):
+    for message in {why.message for why in refusals if why.reason in _REASONS}:
         if match := _ON_NAMESPACE.search(message) or _ON_SECRET.search(message):
             namespace = match.groupdict().get("namespace", "")
             wanted[namespace, match["name"], match["key"]].add(match["reader"])
@@ -71,12 +70,9 @@ async def _command(home: Client, namespace: str, name: str, key: str, readers: l
     if current := annotations_of(found).get(key, "") if found else "":
         entries = [current, *entries] if is_regex else [*split_list(current), *entries]
     value = ("|" if is_regex else ",").join(dict.fromkeys(entries))
-    command = shlex.join(
-        ["kubectl", "annotate", *(["--overwrite"] if found else []), *what, f"{key}={value}"]
-    )
+    flags = ["--overwrite"] if found else []
+    command = shlex.join(["kubectl", "annotate", *flags, *what, f"{key}={value}"])
     if found and command.isprintable():
         return command
-    why = (
-        "For each Secret to collect" if name == "NAME" else "By hand" if found else "Once it exists"
-    )
+    why = "By hand" if found else "For each Secret" if name == "NAME" else "Once it exists"
     return f"# {why}: {printable(command)}"
