@@ -1,6 +1,7 @@
 """The `kubetempo` command. Each command imports what it needs, so that `--help` is quick."""
 
 import sys
+from contextlib import suppress
 from datetime import timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -112,6 +113,7 @@ def serve(
     from kubetempo import running
     from kubetempo.config import find_config, load_config
     from kubetempo.kube.home import HomeOptions, connect_home
+    from kubetempo.problems import Problem
     from workers.controller import Controller
     from workers.lifetime import run_until_stopped
     from workers.logs import configure_logging
@@ -140,8 +142,10 @@ def serve(
     )
 
     async def run() -> None:
-        async with connect_home(home) as client:
-            server = (await client.transport.access()).server
+        server = ""
+        with suppress(Problem):  # the controller reports it, in its turn
+            async with connect_home(home) as client:
+                server = (await client.transport.access()).server
         with running.leave(running.Note(temporal_address or "", cluster=server)):
             await controller.run()
 
