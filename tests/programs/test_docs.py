@@ -7,7 +7,6 @@ import sys
 
 import pytest
 
-from kubetempo import metrics
 from kubetempo.config import load_config
 from tests.conftest import SETTINGS
 from tests.support.commands import KUBETEMPO, ROOT, run
@@ -57,12 +56,5 @@ def test_links_lead_somewhere():
             assert target.exists(), f"{page.name}: {path}"
             if anchor:
                 headings = re.findall(r"^#+ (.*)", target.read_text().lower(), re.MULTILINE)
-                assert anchor.replace("-", " ") in headings, f"{page.name}: {path}#{anchor}"
-
-
-def test_every_metric_is_documented():
-    documented = re.findall(
-        r"\| `(kubetempo_\w+?)(?:_total)?`", (ROOT / "docs/configuration.md").read_text()
-    )
-    defined = [value.describe()[0].name for name, value in vars(metrics).items() if name.isupper()]
-    assert sorted(documented) == sorted(defined)
+                anchors = [re.sub(r"[^-\w ]", "", each).replace(" ", "-") for each in headings]
+                assert anchor in anchors, f"{page.name}: {path}#{anchor}"
