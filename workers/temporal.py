@@ -111,6 +111,7 @@ def new_worker(
     return Worker(
         temporal,
         task_queue=task_queue,
+        build_id="kubetempo",  # by default the SDK reads every loaded module to make one up
         workflows=workflows,
         activities=[*activities, _by_caption(activities, search_of(temporal))],
         workflow_runner=SANDBOX,

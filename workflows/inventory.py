@@ -25,7 +25,7 @@ from kubetempo.contract import (
 from workflows.loop import Alarm, Loop, run_at_length, run_briefly, survive
 
 _ABANDON_EXPORTS_AT_EVENTS = 10_000
-_EXPORT = "export to "
+_EXPORT = "state of "  # the subject of the hint that the end of an export gives
 
 
 @workflow.defn(name="inventory")
@@ -64,7 +64,7 @@ class InventoryWorkflow(Loop):
             self._start_exports()
         for name, export in finished.items():
             outcome.counts = dict(Counter(outcome.counts) + Counter(export.counts))
-            outcome.fields += [name] if export.wrote else []
+            outcome.fields += [name] if export.wrote and name not in outcome.fields else []
         return outcome
 
     def _take_in(self, finished: dict[str, Outcome]) -> None:

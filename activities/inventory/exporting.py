@@ -51,6 +51,11 @@ class Route:
     def held(self) -> Snapshot | None:
         return self.connection.holds.get(self.inventory.key)
 
+    @property
+    def is_new(self) -> bool:
+        """This process has not sent anything along it yet."""
+        return self.inventory.key not in self.connection.holds
+
     async def fingerprint(self, rows: Snapshot) -> str:
         roll_up = not self.inventory.NAMESPACED
         return await asyncio.to_thread(fingerprint, rows, self.reference.family, roll_up=roll_up)
@@ -72,7 +77,8 @@ class Route:
         )
         with metrics.EXPORT_SECONDS.labels(self.resource.spec.type).time():
             async with asyncio.timeout(seconds):
-                await self.connection.sink.export(export)
+                sink = self.connection.sink
+                await (sink.verify if job is Job.VERIFY else sink.export)(export)
         holds[key] = rows
         metrics.EXPORT_BYTES.labels(self.resource.spec.type).inc(rows.size)
         return _counts(before, rows)
@@ -164,10 +170,15 @@ class Exporter:
 
     async def _export(self, route: Route, rows: Snapshot, state: SinkState, job: Job) -> Outcome:
         name, generation = str(route.reference), route.inventory.metadata.generation
-        if job is Job.CHANGE and (state.generation, state.version) != (generation, route.version):
+        if job in (Job.CHANGE, Job.VERIFY) and (state.generation, state.version) != (
+            generation,
+            route.version,
+        ):
             job = Job.NEW
         decided_at = state.decided_at or datetime.now(UTC)
         checksum = await route.fingerprint(rows)
+        if job is Job.VERIFY and checksum != state.checksum:
+            job = Job.NEW
         await asyncio.to_thread(lambda: rows.checksum)  # so that no sink does it on the event loop
         seconds = _EXPORT_SECONDS + rows.count * _SECONDS_PER_ROW
         try:
@@ -177,6 +188,7 @@ class Exporter:
             problem = late if isinstance(error, TimeoutError) else as_problem(error)
             return replace(Outcome.of(problem), sinks={name: note_failure(state, problem)})
         done = after_success(state, decided_at, generation, route.version, job, checksum)
+        done = state if job is Job.VERIFY else done
         counts = {"unchanged": rows.count} if checksum == state.checksum else counts
         message = f"{name} has {rows.count} rows"
         return Outcome(State.READY, "Exported", message, counts, sinks={name: done})

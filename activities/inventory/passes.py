@@ -101,11 +101,13 @@ class InventoryPass:
             interval,
             inventory.metadata.generation,
             route.version,
-            await _recall_held(route, state, rows) is not rows,
+            not await _has_rows(route, state, rows),
             request.resync,
             request.retry,
         )
         job = schedule.decide(state, situation)
+        if job is None and route.is_new and not state.failure:
+            job = Job.VERIFY
         if job is Job.CHANGE and _is_quick(route, rows):
             job = await self._export_quickly(route, rows)
         elif job is None:
@@ -178,17 +180,10 @@ def _check_verified(sink: SinkResource) -> None:
         raise Blocked("SinkUnreachable", verified.message)
 
 
-async def _recall_held(route: Route, state: SinkState, rows: Snapshot) -> Snapshot | None:
-    """What the sink has. If that equals `rows`, it is remembered as `rows` itself."""
-    holds, key = route.connection.holds, route.inventory.key
-    # After a restart the checksum tells whether the sink has these very rows.
-    forgotten = key not in holds and state.version == route.version and not state.failure
-    if forgotten and state.checksum and await route.fingerprint(rows) == state.checksum:
-        holds[key] = rows
-    held = route.held
-    if held is not None and held is not rows and not any(rows.since(held)):
-        held = holds[key] = rows
-    return held
+async def _has_rows(route: Route, state: SinkState, rows: Snapshot) -> bool:
+    if route.is_new:  # after a restart there is only the checksum to go by
+        return bool(state.checksum) and await route.fingerprint(rows) == state.checksum
+    return route.held is not None and not any(rows.since(route.held))
 
 
 def _is_quick(route: Route, rows: Snapshot) -> bool:

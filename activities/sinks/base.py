@@ -80,6 +80,10 @@ class Sink(ABC):
     async def export(self, export: Export) -> None:
         """Make the sink hold the rows. It may be cancelled at any point, and is then repeated."""
 
+    async def verify(self, export: Export) -> None:
+        """Export only if the sink turns out to lack these rows. Not every sink can tell."""
+        return
+
     @abstractmethod
     async def close(self) -> None:
         """Free what the sink holds. Nothing is in progress."""

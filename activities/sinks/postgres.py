@@ -43,7 +43,7 @@ _CREATE = """
         exported_at timestamptz NOT NULL,
         PRIMARY KEY (inventory_namespace, inventory_name, target_name, source_uid))"""
 _STAGE = """
-    CREATE TEMPORARY TABLE kubetempo_staged (target text, uid text, namespace text, payload text)
+    CREATE TEMPORARY TABLE kubetempo (target text, uid text, namespace text, payload text)
     ON COMMIT DROP"""
 _COLUMNS = (
     *("inventory_namespace", "inventory_name", "cluster", "exported_at"),
@@ -61,6 +61,12 @@ _UPSERT = """
     SET payload = excluded.payload, exported_at = excluded.exported_at,
         resource_namespace = excluded.resource_namespace
     WHERE held.cluster = excluded.cluster"""
+_UNNEST = "unnest($5::text[], $6::text[], $7::text[], $8::text[])"
+_HOLDS = """
+    WITH held AS (SELECT target_name, source_uid, payload FROM {table}
+                  WHERE inventory_namespace = $1 AND inventory_name = $2 AND cluster = $3)
+    SELECT (SELECT count(*) FROM held) = $4
+       AND NOT EXISTS (SELECT target, uid, payload::jsonb FROM {source} EXCEPT TABLE held)"""
 _DELETE = """
     DELETE FROM {table} WHERE inventory_namespace = $1 AND inventory_name = $2 AND cluster = $3"""
 
@@ -108,7 +114,7 @@ class PostgresSink(Sink):
             await connection.execute("SELECT 1")
 
     async def export(self, export: Export) -> None:
-        owner = (export.namespace, export.name, self._settings.spec.cluster)
+        owner = self._owner(export)
         async with self._connection() as connection:
             await connection.execute(_BEGIN)
             if export.previous is None:
@@ -127,6 +133,17 @@ class PostgresSink(Sink):
                 "alone. If this cluster was renamed, delete the rows that have its old name"
             )
 
+    async def verify(self, export: Export) -> None:
+        async with self._connection() as connection:
+            await connection.execute(_BEGIN)
+            await self._ensure_table(connection)
+            source = await _stage(connection, _records(export.rows, export.namespace))
+            holds = _HOLDS.format(table=self._table, source=source)
+            is_right = await connection.fetchval(holds, *self._owner(export), export.rows.count)
+            await connection.execute("COMMIT")
+        if not is_right:
+            await self.export(export)
+
     async def close(self) -> None:
         while self._idle:
             self._idle.pop().terminate()
@@ -138,7 +155,7 @@ class PostgresSink(Sink):
             await connection.execute(_CREATE.format(table=self._table))
 
     async def _replace(self, connection: Connection, export: Export) -> int:
-        owner = (export.namespace, export.name, self._settings.spec.cluster)
+        owner = self._owner(export)
         is_first = _IS_FIRST.format(table=self._table)
         if await connection.fetchval(is_first, *owner[:2], self._table):
             rows = ((*owner, export.at, *row) for row in _records(export.rows, export.namespace))
@@ -157,23 +174,17 @@ class PostgresSink(Sink):
         """Returns how many rows another cluster holds."""
         if not count:
             return 0
-        arguments: list[object] = [export.namespace, export.name, self._settings.spec.cluster]
-        arguments.append(export.at)
         records = _records(rows, export.namespace)
         if count < _COPY_FROM_ROWS:
-            source = "unnest($5::text[], $6::text[], $7::text[], $8::text[])"
-            arguments += zip(*records, strict=True)
+            source, columns = _UNNEST, [*zip(*records, strict=True)]
         else:
-            source = "pg_temp.kubetempo_staged"
-            await connection.execute(_STAGE)
-            await connection.copy_records_to_table(
-                "kubetempo_staged", schema_name="pg_temp", records=records
-            )
-        result = await connection.execute(
-            _UPSERT.format(table=self._table, columns=", ".join(_COLUMNS), source=source),
-            *arguments,
-        )
+            source, columns = await _stage(connection, records), []
+        upsert = _UPSERT.format(table=self._table, columns=", ".join(_COLUMNS), source=source)
+        result = await connection.execute(upsert, *self._owner(export), export.at, *columns)
         return count - int(result.rpartition(" ")[2])
+
+    def _owner(self, export: Export) -> tuple[str, str, str]:
+        return export.namespace, export.name, self._settings.spec.cluster
 
     @asynccontextmanager
     async def _connection(self) -> AsyncIterator[Connection]:
@@ -256,6 +267,13 @@ def _quoted(field: str, name: str) -> str:
     if not 0 < len(name.encode()) <= 63 or not name.isprintable():  # Postgres would cut it short
         raise invalid(f"spec.postgres.{field} must be 1 to 63 bytes of printable text")
     return '"' + name.replace('"', '""') + '"'
+
+
+async def _stage(connection: Connection, records: Iterable[tuple[str, ...]]) -> str:
+    """Returns the name of a table that has the records until the transaction ends."""
+    await connection.execute(_STAGE)
+    await connection.copy_records_to_table("kubetempo", schema_name="pg_temp", records=records)
+    return "pg_temp.kubetempo"
 
 
 def _identity(row: Row) -> tuple[str, str]:

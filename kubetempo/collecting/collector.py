@@ -103,6 +103,7 @@ class Collector:
             if self.catalogs.are_listed:
                 self._settle_collections()
                 self._settle_tables()
+                self.update_gauges()
             for observer in self.on_review:
                 observer()
             await asyncio.sleep(0.01)  # a review looks at everything, so let changes gather

@@ -127,10 +127,13 @@ async def test_restarts_with_a_cold_cache_write_nothing_and_miss_nothing(lab, fa
         inventory = Inventory(far, "inventory", lab.temporal)
         await eventually(lambda: is_in("Waiting"))
         released.set()
-        await eventually(lambda: is_in("Ready"))
+
+        async def has_its_timer():
+            return "Export to database/db again" in await inventory.workflow.history_text()
+
+        await eventually(has_its_timer)
         assert await db.records() == before
         assert not [r for r in cluster.audit.since(mark) if r.user == CONTROLLER and r.writes]
-        assert "Export to database/db again" in await inventory.workflow.history_text()
 
         await item(far, "a", "2")
         await db.holds(a="2", b="1", c="1")
@@ -170,8 +173,17 @@ async def test_a_crash_in_mid_export_leaves_the_old_rows_and_then_the_new(lab, f
         controller.process.popen.kill()
     await db.holds(a="1", z="1")
 
-    await lab.start()
+    controller = await lab.start()
     await db.holds(a="2", timeout=40)
+
+    # As if one more export had committed, but had been cut short of its record
+    await inventory.reaches("Ready", "Exported")
+    await controller.process.stop(grace=20)
+    await sql.execute(
+        f"UPDATE {db.quoted} SET payload = jsonb_set(payload, '{{attributes,v}}', '3')"
+    )
+    await lab.start()
+    await db.holds(a="2")
 
 
 async def test_what_kollect_exported_is_not_shrunk_for_want_of_a_grant(lab, far, table):

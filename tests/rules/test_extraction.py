@@ -87,6 +87,8 @@ def test_a_failure_drops_the_row_unless_the_attribute_is_optional(path, cause):
         ("object.spec", "cel:EXPRESSION"),
         ("$.a[?(@.b =~ 'c')]", "'=~' is not supported"),
         ("cel:object.", "not valid CEL"),
+        ("cel:object.a.matches(object.b)", "must be one string"),
+        ("cel:object.a.matches('a' + 'b')", "must be one string"),
         ("cel:other", "undeclared reference"),
         ("cel:" + "1+" * 3000 + "1", "longer than 4096"),
         ("helm:chart", "expected helm:release.FIELD"),
@@ -108,6 +110,9 @@ def test_a_wrong_path_is_refused_before_any_object_is_read(path, cause):
         "['x']" + ".map(x, x + x + x + x)" * 20,
         "[1]" + ".map(x, [x, x, x])" * 20,
         "+".join(["object.text"] * 25),
+        r"object.list.all(x, !string(x).matches(r'\pL{400}'))",
+        "object.text.matches('[ab]*a[ab]{999}[ab]{999}c')",
+        r"object.text.matches('(ab)\x7b999}')",
     ],
     ids=lambda text: text[:30],
 )

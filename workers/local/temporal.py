@@ -44,6 +44,9 @@ async def local_temporal(
         f"--ip={LOOPBACK}",
         f"--port={port}",
         f"--ui-port={ui_port}",
+        # By default it caches every run that it has seen lately, closed ones too.
+        "--dynamic-config-value=history.hostLevelCacheMaxSize=1024",
+        "--dynamic-config-value=history.eventsHostLevelCacheMaxSizeBytes=4194304",
     ]
     if on_disk:
         # With a write-ahead log a commit needs no fsync, and a crash still corrupts nothing.

@@ -55,6 +55,9 @@ class GitSink(Sink):
                     await self.close()
                 raise
 
+    async def verify(self, export: Export) -> None:
+        await self.export(export)  # it commits only what differs
+
     async def close(self) -> None:
         branch, self._branch = self._branch, None
         self._written.clear()

@@ -4,6 +4,8 @@ import re
 from base64 import b64encode
 from datetime import datetime, timedelta
 from functools import cache
+from itertools import count
+from math import prod
 from typing import Any
 
 import orjson
@@ -16,10 +18,14 @@ MAX_LENGTH = 4096
 _MAX_ITERATIONS = 10_000  # the library's own limit
 _MAX_COST = 100_000_000  # bytes that may be copied or scanned: some tenths of a second
 _VALUE_COST = 64
-_REGEX_COST = 10
+_REGEX_COST = 10  # at least, for each byte that is searched
+_COMPILE_COST = 200  # for each instruction of a pattern, which every call compiles anew
+_CLASS_SIZE = 1000  # the instructions of a Unicode class
 
 _STRING = re.compile(r"""(?s)[rR]('''|\"\"\"|['"]).*?\1|('''|\"\"\"|['"])(?:\\.|.)*?\2|//[^\n]*""")
 _TOKEN = re.compile(r"\.\s*(?P<loop>all|exists|exists_one|filter|map)\s*\(|[()]|\bobject\b")
+_MATCHES = re.compile(r"\bmatches\s*\((?:\s*(?:[\w.]+\s*,\s*)?'(\d+)'\s*\))?")
+_REPEAT = re.compile(r"(\)?)\{(?:\d*,)?(\d{1,4}),?\}")
 _FIELD = re.compile(r"\bobject\b(?:\.(\w++)(?!\s*\())?")
 
 
@@ -32,7 +38,9 @@ class Expression:
         except RuntimeError as error:
             cause = str(error).partition("\n")[0].rpartition("<input>:")[2]
             raise ValueError(f"not valid CEL: {cause[:200]}") from None
-        self._passes, self._weight, self._literals = _estimate(_STRING.sub("''", text))
+        self._passes, self._loops, weight, self._literals = _estimate(_STRING.sub("''", text))
+        self._regex_size = sum(map(_regex_size, _patterns(text)))
+        self._weight = weight * (max(self._regex_size, _REGEX_COST) if self._regex_size else 1)
         fields = set(_FIELD.findall(text))
         self._fields = None if "" in fields else fields
 
@@ -58,15 +66,34 @@ class Expression:
 
     def _cost(self, size: int, longest: int) -> int:
         passes = min((longest + self._literals) ** self._passes, _MAX_ITERATIONS)
-        return int(passes * self._weight * size)
+        calls = min((longest + self._literals) ** self._loops, _MAX_ITERATIONS)
+        compiling = calls * self._regex_size * _COMPILE_COST
+        return int(passes * self._weight * size + compiling)
 
 
-def _estimate(code: str) -> tuple[int, int, int]:
+def _patterns(text: str) -> list[str]:
+    """What each `matches` looks for. The cost of a pattern that is computed cannot be known."""
+    strings, numbers = [match[0] for match in _STRING.finditer(text)], count()
+    calls = _MATCHES.findall(_STRING.sub(lambda _: f"'{next(numbers)}'", text))
+    if "" in calls:
+        raise ValueError("the pattern of matches() must be one string, as in name.matches('^a')")
+    return [str(_environment().compile(strings[int(n)]).eval().plain_value()) for n in calls]
+
+
+def _regex_size(pattern: str) -> int:
+    """An upper bound on the instructions that it compiles to."""
+    repeats = [(bool(of_group), int(times)) for of_group, times in _REPEAT.findall(pattern)]
+    atoms = 1 + len(pattern) + sum(times for of_group, times in repeats if not of_group)
+    groups = prod(max(times, 1) for of_group, times in repeats if of_group)
+    return atoms * groups * (_CLASS_SIZE if "\\p" in pattern.lower() else 1)
+
+
+def _estimate(code: str) -> tuple[int, int, int, int]:
     """An upper bound on the work, as the library has none on time or memory.
 
     A loop reads its list once. But each loop around it, or around `object`, may repeat that for
-    every item. Returns how deep that goes, a factor for what the operators can make of a value,
-    and how many items the expression's own lists can have.
+    every item. Returns how deep that goes, the number of loops, a factor for what the operators can
+    make of a value, and how many items the expression's own lists can have.
     """
     open_calls: list[bool] = []  # whether each is a loop
     loops: list[str] = []
@@ -82,7 +109,7 @@ def _estimate(code: str) -> tuple[int, int, int]:
     maps, sums, literals = loops.count("map"), code.count("+"), code.count(",") - len(loops)
     # Each `map` can multiply a value by the number of times that it repeats it.
     weight = (1 + sums + (literals if maps else 0)) ** max(maps, 1) * (1 + sums)
-    return passes, weight * (_REGEX_COST if "matches" in code else 1), literals
+    return passes, len(loops), weight, literals
 
 
 @cache

@@ -108,6 +108,4 @@ def _find(path: SourcePath, obj: Object) -> Any:
         values = path.find(obj, strict=True)
     except IndexError as error:
         raise ValueError(f"there is no item [{error}]") from None
-    except TypeError:  # a filter that compares unlike things
-        raise ValueError("a filter does not fit the object's values") from None
     return values if len(values) > 1 else next(iter(values), None)

@@ -24,6 +24,8 @@ class Job(StrEnum):
     NEW = "the inventory or the sink is new or edited"
     RESYNC = "resync"
     RETRY = "retry"
+    VERIFY = "check after a restart"
+    """A crash may have come between an export and its record."""
 
 
 class Situation(NamedTuple):
