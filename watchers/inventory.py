@@ -145,8 +145,8 @@ class InventoryWatcher:
 
     def _review(self) -> None:
         tables, collections = self._collector.tables, self._collector.collections
-        for id_ in self._table_states.keys() - tables.keys():
-            del self._table_states[id_]
+        for id_ in (self._table_states.keys() | self._bursts.keys()) - tables.keys():
+            self._table_states.pop(id_, None)
             self._bursts.pop(id_, None)
         for id_ in tables:
             if id_ not in self._bursts or not self._bursts[id_].is_waiting or tables[id_].awaited:

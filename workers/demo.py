@@ -181,7 +181,9 @@ def _invite(terminal: _Terminal, temporal: LocalTemporal, log: Path) -> None:
     _heading("Your turn, in another terminal. Ctrl-C here stops everything")
     console.print(
         f"{terminal.exports()}\n"
+        "kubetempo status\n"
         "kubectl edit configmap demo-source\n"
+        f"kubetempo history {workflow}\n"
         f"temporal workflow signal -w {workflow} --name resync\n\n"
         f"Temporal UI:  {temporal.ui}/namespaces/default/workflows/{quote(workflow, safe='')}\n"
         f"Log:          {log}"

@@ -104,7 +104,7 @@ class Transport:
             API_REQUESTS.labels(self.cluster, request.method, response.status).inc()
             if response.status < 300:
                 return response
-            status = parse_status(await _read(response, request))
+            status = parse_status(_without_credentials(await _read(response, request), access))
             if response.status == 401 and attempt == 1:
                 access = await self.access(rejected=access)
             elif response.status == 429 and attempt < _ATTEMPTS:
@@ -138,6 +138,14 @@ class Transport:
             API_REQUESTS.labels(self.cluster, request.method, "error").inc()
             server = self._access.server if self._access else "its address"
             raise unreachable(request.doing, server, error) from None
+
+
+def _without_credentials(body: bytearray, access: Access) -> bytearray:
+    """A gateway may quote the token that it refuses."""
+    for name, value in access.headers:
+        if name == "Authorization" and len(secret := value.partition(" ")[2]) >= 8:
+            body = body.replace(secret.encode(), b"[hidden]")
+    return body
 
 
 async def _read(response: aiohttp.ClientResponse, request: Request) -> bytearray:

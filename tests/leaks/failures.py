@@ -21,6 +21,7 @@ PATIENCE = 60  # they all run at once
 async def parrot(request):
     """A server that repeats what it was sent. The path's first segment is its status."""
     said = f"{dict(request.headers)} {await request.text()}"
+    said += request.headers.get("Authorization", "").partition(" ")[2]
     status = int(request.path.split("/")[1]) if request.path[1:4].isdecimal() else 403
     if request.path.startswith(f"/{status}/status"):
         return web.json_response({"kind": "Status", "message": said}, status=status)

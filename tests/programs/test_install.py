@@ -56,7 +56,9 @@ async def test_the_demo_from_a_git_url_stays_up_and_leaves_nothing_behind(reposi
             lambda: "Temporal UI:" in output.read_text() or demo.returncode, timeout=120
         )
         lines = output.read_text().splitlines()
-        invitation = [line for line in lines if line.startswith(("export ", "temporal "))]
+        invitation = [
+            line for line in lines if line.startswith(("export ", "temporal ", "kubetempo "))
+        ]
         script = "\n".join([*invitation, "kubectl get resourcesync demo"])
         shown = await run("sh", "-ec", script)
         assert "Signal workflow succeeded" in shown
