@@ -36,10 +36,12 @@ async def main(options, folder):
             print(f"{time.monotonic() - began:4.0f} s  {_listed(Counter(names))}", flush=True)
             await run.play(names, options.patience)
             print(f"        converged {run.recoveries[-1]:.1f} s after the last", flush=True)
+        if not run.recoveries:
+            return
         print(f"\nPassed: {run.struck.total()} faults in {len(run.recoveries)} rounds,", end=" ")
         print(f"{run.user.changes} changes, {time.monotonic() - began:.0f} s")
         print(f"Faults: {_listed(run.struck)}")
-        print(f"Convergence: {_spread(run.recoveries or [0])}")
+        print(f"Convergence: {_spread(run.recoveries)}")
         print("Writes by each worker:", *(worker.writes for worker in run.stack.workers))
 
 

@@ -189,7 +189,10 @@ class User:
         await self._at("").patch("Namespace", name, metadata={"labels": labels})
 
     async def _edit_copy(self, at):
-        if at not in self._model.owned:
+        # A sync's target that is edited before its creation is confirmed counts as adopted.
+        remade = at in self._model.withdrawn | self._model.replaced
+        in_doubt = remade and any(at == sync.target for sync in m.SYNCS.values())
+        if at not in self._model.owned and not in_doubt:
             self._model.changed.add(at)
             edit = self._at(at.namespace).patch(at.kind, at.name, **content(at.kind, 0))
             await _goes_through(edit)
