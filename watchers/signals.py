@@ -19,6 +19,7 @@ log = structlog.get_logger(__name__)
 
 _MAX_IN_FLIGHT = 16
 _RPC_TIMEOUT = timedelta(seconds=10)
+_TASK_TIMEOUT = timedelta(seconds=8)  # how long a worker that dies in a pass holds up its workflow
 _LONGEST_PAUSE = 5.0
 # A run takes only so many signals. After this many, wait until a worker has dealt with them.
 _MAX_UNCONFIRMED = 25
@@ -116,6 +117,7 @@ class Signals:
                     Start(key),
                     id=key.workflow_id,
                     task_queue=key.task_queue,
+                    task_timeout=_TASK_TIMEOUT,
                     static_summary=_SUMMARY,
                     static_details=_LEGEND,
                     start_signal="changed",

@@ -72,16 +72,13 @@ def troubled(lines, trouble):
 
 
 @asynccontextmanager
-async def caught_write(lines, provoke=None, to=""):
+async def caught_write(lines, provoke=None, wanted=lambda request, body: True):
     """Holds the next write. Gives its line, and a function that hands it to the API server."""
     caught, over = asyncio.get_running_loop().create_future(), asyncio.Event()
 
     def ambush(line):
         async def trouble(request, query):
-            if not is_write(request) or to not in request.path:
-                return None
-            await request.read()
-            if caught.done():
+            if not is_write(request) or not wanted(request, await request.read()) or caught.done():
                 return None
 
             async def deliver():
@@ -148,10 +145,16 @@ async def kill_worker_in_mid_write(scene):
 @fault("workers")
 async def freeze_worker_in_mid_write(scene):
     """Its write lands after another worker has taken the workflow over."""
-    async with caught_write(scene.stack.workers) as (worker, deliver):
+    async with caught_write(scene.stack.workers, wanted=_is_safe_to_delay) as (worker, deliver):
         with frozen(await worker.up()):
             await asyncio.sleep(12)
             await deliver()
+
+
+def _is_safe_to_delay(request, body):
+    """All but the create of a sync's or a preview's copy: see docs/reliability.md."""
+    creates = b'"resourceVersion":"1"' in body
+    return not creates or request.query["fieldManager"] == "uni-replicator"
 
 
 @fault("watchers")
@@ -171,9 +174,12 @@ async def kill_watcher_in_mid_write(scene):
 async def kill_watcher_after_export(scene):
     """Nothing records the export, and then the rows become what they were before it."""
     leader, user, at = await scene.stack.leader(), scene.user, _new_item()
-    status = f"/{m.QUIET}/kollectinventories/"
+
+    def is_status(request, _):
+        return f"/{m.QUIET}/kollectinventories/" in request.path
+
     try:
-        async with caught_write([leader], lambda: user.do(user.write, at), to=status):
+        async with caught_write([leader], lambda: user.do(user.write, at), is_status):
             await leader.end()
     finally:
         await user.do(user.remove, at)
