@@ -102,4 +102,6 @@ class Model:
         self._noted = now
 
     def checked(self):
-        self.changed, self.withdrawn, self.replaced = set(), set(), set()
+        """What is still unwanted stays so: a slow write may yet land, and then has to be undone."""
+        self.withdrawn -= self._noted.keys() | self.owned.keys()
+        self.changed, self.replaced = set(self.withdrawn), set()

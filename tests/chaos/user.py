@@ -136,6 +136,9 @@ class User:
         await self._check_untouched(at)
         await self._at(at.namespace).delete(at.kind, at.name)
         del self._model.owned[at]
+        if at in _PLACES:  # a preview that the model has written off may have seconds left
+            self._model.changed.add(at)
+            self._model.withdrawn.add(at)
 
     async def rotate_kubeconfig(self):
         if self._revoke:
