@@ -1,6 +1,6 @@
 """Inventories as objects in S3, or in anything with its interface, such as GCS.
 
-Storage SDKs read the environment, ask metadata services and follow redirects. So the two requests
+Storage SDKs read the environment, ask metadata services and follow redirects. So the few requests
 that a sink needs are signed here and sent with aiohttp, whose sockets can be checked.
 """
 
@@ -78,6 +78,18 @@ class S3Sink(Sink):
         if answer.status != 200 or not answer.stored:
             raise self._refusal(answer, "write to")
 
+    async def verify(self, export: Export) -> None:
+        """An object is replaced whole, so its first bytes say which rows it has."""
+        key = self._path.render(export.namespace, export.name, export.generation)
+        answer = await self._ask("GET", self._bucket.path(key), _Body(), range="bytes=0-511")
+        if _element("Code", answer.text) == "AccessDenied":  # a key may be for writing only
+            return
+        if answer.status not in (200, 206, 404, 416):  # the last is for an empty object
+            raise self._refusal(answer, "read")
+        head = next(envelope(export.rows, export.generation, export.at)).decode()
+        if not answer.text.startswith(head.partition('"exportedAt"')[0]):
+            await self.export(export)
+
     async def close(self) -> None:
         """Nothing is kept open."""
 
@@ -90,19 +102,21 @@ class S3Sink(Sink):
         self._is_located = True
         return answer
 
-    async def _ask(self, method: str, target: str, body: _Body) -> _Answer:
+    async def _ask(self, method: str, target: str, body: _Body, **headers: str) -> _Answer:
         """No redirect is followed. All that a server may tell us is the bucket's region."""
         bucket = self._bucket
-        answer = await self._send(bucket, method, target, body)
-        if answer.status != 200 and answer.region not in ("", bucket.region):
+        answer = await self._send(bucket, method, target, body, headers)
+        if answer.status >= 300 and answer.region not in ("", bucket.region):
             self._bucket = bucket = bucket.in_region(answer.region)
-            return await self._send(bucket, method, target, body)
+            return await self._send(bucket, method, target, body, headers)
         return answer
 
-    async def _send(self, bucket: Bucket, method: str, target: str, body: _Body) -> _Answer:
+    async def _send(
+        self, bucket: Bucket, method: str, target: str, body: _Body, headers: dict[str, str]
+    ) -> _Answer:
         url = URL(bucket.origin + target, encoded=True)
         check_host(url.host or "", self._settings.egress)
-        headers = {"x-amz-content-sha256": body.sha256}
+        headers = headers | {"x-amz-content-sha256": body.sha256}
         if body.size:
             headers |= {"content-type": "application/json", "content-length": str(body.size)}
         headers = self._key.sign(

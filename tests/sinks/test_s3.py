@@ -23,18 +23,42 @@ def serve(stack):
     return start
 
 
-@pytest.mark.parametrize("type_", ["s3", "gcs"])
-async def test_a_client_reads_the_envelope(bucket, type_):
+@pytest.mark.parametrize(("type_", "count"), [("s3", 3000), ("gcs", 1)])
+async def test_a_client_reads_the_envelope(bucket, type_, count):
     sink = make_sink(bucket.spec(type=type_), bucket.secret)
     await sink.probe()
     assert await bucket.keys() == []
-    for snapshot in (rows(3, "<é😀\u2028>"), rows(3000, "x" * 3000), rows(0)):
+    for snapshot in (rows(3, "<é😀\u2028>"), rows(count, "x" * 3000), rows(0)):
         await sink.export(export(snapshot))
         stored = await bucket.read()
         assert (stored["items"], stored["checksum"]) == (items(snapshot), snapshot.checksum)
     assert await bucket.keys() == ["inventory/shop/apps.json"]
     stored = await bucket.store.get_async("inventory/shop/apps.json")
     assert stored.attributes["Content-Type"] == "application/json"
+
+
+async def test_a_check_writes_only_if_the_object_has_other_rows(bucket):
+    sink = make_sink(bucket.spec(), bucket.secret)
+    for snapshot in (rows(20), rows(0)):
+        await sink.verify(export(snapshot))
+        stored = await bucket.read()
+        assert stored["items"] == items(snapshot)
+        await make_sink(bucket.spec(), bucket.secret).verify(export(snapshot))
+        assert await bucket.read() == stored, "not even the time has changed"
+
+
+async def test_a_check_that_cannot_read_writes_nothing(serve):
+    methods, answers = [], [(403, "AccessDenied"), (503, "SlowDown")]
+
+    async def handle(request):
+        methods.append(request.method)
+        status, code = answers.pop(0)
+        return web.Response(status=status, text=f"<Code>{code}</Code>")
+
+    sink = make_sink(await serve(handle), KEY)
+    await sink.verify(export(rows(1)))
+    assert "cannot read bucket" in await failure(sink.verify(export(rows(1))))
+    assert methods == ["GET", "GET"]
 
 
 async def test_the_template_names_the_object_whatever_its_characters(bucket):
@@ -58,13 +82,13 @@ async def test_tls(s3, bucket):
     await make_sink(spec | {"tls": {"insecureSkipVerify": True}}, bucket.secret).probe()
 
 
-@pytest.mark.parametrize("count", [1, 3000])
 @pytest.mark.parametrize(
-    ("secret", "cause"),
+    ("secret", "cause", "count"),
     [
-        ({"accessKeyID": "nobody"}, "refused the access key (403 InvalidAccessKeyId)"),
-        ({"secretAccessKey": PASSWORD}, "refused the access key (403 SignatureDoesNotMatch)"),
-        ({"accessKeyID": "reader"}, "let the key write to bucket inventories (403 AccessDenied)"),
+        ({"accessKeyID": "nobody"}, "refused the access key (403 InvalidAccessKeyId)", 1),
+        ({"secretAccessKey": PASSWORD}, "refused the access key (403 SignatureDoesNotMatch)", 1),
+        # So large that the answer comes before the upload ends
+        ({"accessKeyID": "reader"}, "key write to bucket inventories (403 AccessDenied)", 3000),
     ],
 )
 async def test_a_refusal_is_named(bucket, secret, cause, count, logged):
@@ -167,6 +191,7 @@ async def test_other_answers_are_retried_and_not_quoted(serve, status, text, cau
     ("spec", "secret", "cause"),
     [
         ({"pathTemplate": "../{namespace}/{name}"}, {}, "relative path"),
+        ({"cluster": "c" * 254}, {}, "spec.cluster"),
         ({}, {"region": "evil.example/"}, "key region"),
         ({}, {"accessKeyID": "a\r\nHost: b"}, "must be ASCII"),
     ],

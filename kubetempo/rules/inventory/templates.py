@@ -9,6 +9,7 @@ DOCUMENT = "inventory/{namespace}/{name}{extension}"
 _DOCUMENT_FIELDS = ("cluster", "namespace", "name", "generation", "extension")
 _PLACEHOLDER = re.compile(r"\{(\w*)\}")
 _MAX_LENGTH = 1024
+_MAX_CLUSTER_LENGTH = 253
 
 
 def fill(template: str, values: Mapping[str, object]) -> str:
@@ -44,6 +45,9 @@ def check_path(field: str, path: str) -> str:
 
 class DocumentPath:
     def __init__(self, field: str, template: str | None, cluster: str, extension: str) -> None:
+        if len(cluster) > _MAX_CLUSTER_LENGTH:  # a template may repeat it many times
+            message = f"spec.cluster may have at most {_MAX_CLUSTER_LENGTH} characters"
+            raise Blocked("InvalidSink", message)
         self._field = field
         self._template = (template or "").strip() or DOCUMENT
         self._values = {"cluster": cluster.strip() or "default", "extension": extension}
