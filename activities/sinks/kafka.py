@@ -20,12 +20,11 @@ from activities.sinks import servers
 from activities.sinks.base import Export, Settings, Sink, invalid, terminal, transient
 from activities.sinks.events import MAX_MESSAGE_BYTES, Publications, publish
 from activities.sinks.kafka_connection import Connection, Login
-from activities.sinks.servers import Dialler, Server, tls_of
+from activities.sinks.servers import HOST, Dialler, Server, listed, tls_of
 from kubetempo.api.kollect.sinks import EventSinkSpec, Kafka
 from kubetempo.rules.inventory.messages import Message
 
 _TOPIC = re.compile(r"(?!\.\.?$)[\w.-]{1,249}", re.ASCII)
-_HOST = re.compile(r"[\w.:-]{1,253}", re.ASCII)
 _MECHANISMS = ("SCRAM-SHA-256", "SCRAM-SHA-512", "PLAIN")
 _LIMIT = "max.message.bytes"
 _DEFAULT_LIMIT = 1_048_588
@@ -49,7 +48,7 @@ class KafkaSink(Sink):
         self._topic = spec.topic.strip()
         if not _TOPIC.fullmatch(self._topic):
             raise invalid("spec.kafka.topic must be 1 to 249 letters, digits, '.', '_' or '-'")
-        brokers = [_parse_broker(text) for entry in spec.brokers for text in entry.split(",")]
+        brokers = [_parse_broker(text) for text in listed(",".join(spec.brokers))]
         self._egress = settings.egress
         self._bootstrap = Dialler(brokers, settings.egress)
         self._login = _login(settings)
@@ -66,10 +65,8 @@ class KafkaSink(Sink):
         publication = await self._publications.of(export)
         async with self._partition(publication.key) as partition:
             known = await self._limit(partition.leader)
-            limit, send = (
-                (known or _DEFAULT_LIMIT) - _BATCH_OVERHEAD,
-                partial(self._send, partition),
-            )
+            limit = (known or _DEFAULT_LIMIT) - _BATCH_OVERHEAD
+            send = partial(self._send, partition)
             setting = f"{_LIMIT} of topic {self._topic}"
             setting += "" if known else " and allow DescribeConfigs on it"
             while limit > _BATCH_OVERHEAD:
@@ -108,7 +105,7 @@ class KafkaSink(Sink):
         number = DefaultPartitioner()(key, sorted(leaders), [])
         for node, host, port, *_ in metadata.brokers:
             if node == leaders[number]:
-                if not (_HOST.fullmatch(host) and 0 < port < 2**16):
+                if not (HOST.fullmatch(host) and 0 < port < 2**16):
                     raise transient(f"Kafka advertises no valid address for broker {node}")
                 return number, Server(host.lower(), port)
         raise transient(f"partition {number} of Kafka topic {self._topic} has no leader")
@@ -157,8 +154,8 @@ def _as_batch(message: Message) -> bytes:
 
 def _parse_broker(text: str) -> Server:
     with suppress(ValueError):
-        url = urlsplit(f"//{text.strip()}")
-        if url.netloc == text.strip() and "@" not in text and _HOST.fullmatch(url.hostname or ""):
+        url = urlsplit(f"//{text}")
+        if url.netloc == text and "@" not in text and HOST.fullmatch(url.hostname or ""):
             return Server(str(url.hostname), url.port or 9092)
     raise invalid("each of spec.kafka.brokers must be HOST:PORT, with no scheme and no credentials")
 

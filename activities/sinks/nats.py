@@ -14,7 +14,7 @@ import orjson
 from activities.sinks.base import Export, Settings, Sink, invalid, terminal, transient
 from activities.sinks.events import Publications, publish
 from activities.sinks.nats_connection import Connection
-from activities.sinks.servers import Dialler, Server, tls_of
+from activities.sinks.servers import HOST, Dialler, Server, listed, tls_of
 from kubetempo.api.kollect.sinks import EventSinkSpec, Nats
 from kubetempo.api.objects import Object
 from kubetempo.rules.inventory.messages import MESSAGE_ID, Message
@@ -49,7 +49,7 @@ class NatsSink(Sink):
         if not _is_name(self._stream, _STREAM):
             raise invalid("spec.nats.stream must be a name with no space, slash or wildcard")
         text = (spec.url or "").strip() or settings.spec.endpoint
-        urls = [_parse_url(url) for url in text.split(",")]
+        urls = [_parse_url(url) for url in listed(text)]
         self._servers = Dialler([url.server for url in urls], settings.egress)
         self._logins = {url.server: _login(settings) or url.login for url in urls}
         secure = settings.spec.tls or any(url.tls for url in urls)
@@ -157,9 +157,14 @@ def _plain(text: object) -> str:
 
 def _parse_url(text: str) -> _Url:
     with suppress(ValueError):
-        url = urlsplit(text.strip() if "://" in text else f"nats://{text.strip()}")
+        url = urlsplit(text if "://" in text else f"nats://{text}")
         plain = url.path in ("", "/") and not url.query and not url.fragment
-        if url.scheme in ("nats", "tls") and url.hostname and plain:
+        if (
+            url.scheme in ("nats", "tls")
+            and url.hostname
+            and HOST.fullmatch(url.hostname)
+            and plain
+        ):
             user, password = unquote(url.username or ""), unquote(url.password or "")
             login = {"user": user, "password": password} if password else {"token": user}
             return _Url(

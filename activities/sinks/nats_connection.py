@@ -5,6 +5,7 @@ It never reconnects, so the servers that a cluster gossips about are never diall
 
 import asyncio
 import logging
+import re
 import ssl
 from collections.abc import Awaitable, Mapping
 from contextlib import suppress
@@ -14,7 +15,7 @@ import orjson
 from nats import errors
 from nats.aio.client import Client
 from nats.aio.transport import TcpTransport
-from nats.protocol.parser import Parser
+from nats.protocol.parser import AWAITING_CONTROL_LINE, Parser
 
 from activities.sinks import servers
 from activities.sinks.base import terminal, transient
@@ -24,23 +25,35 @@ from kubetempo.problems import Problem
 
 T = TypeVar("T")
 
+_MAX_LINE_BYTES = 2**16
+_PADDED_INFO = re.compile(rb"INFO\s{8}")  # the library's pattern takes quadratic time over this
+
 logging.getLogger("nats.aio.client").disabled = True  # it logs what a server sent, unfiltered
 
 
 class _BoundedParser(Parser):
-    """A tenant chooses the server, so it may not choose how much memory we spend."""
+    """A tenant chooses the server, so it may not choose how much memory or time we spend."""
 
     async def parse(self, data: bytes = b"") -> None:
-        if len(self.buf) > servers.MAX_ANSWER_BYTES:
+        limit = _MAX_LINE_BYTES if self.state == AWAITING_CONTROL_LINE else servers.MAX_ANSWER_BYTES
+        if len(self.buf) > limit or _PADDED_INFO.search(self.buf[-16:] + data):
             raise errors.ProtocolError
         await super().parse(data)
+
+
+class _Client(Client):
+    def __init__(self) -> None:
+        super().__init__()
+        self._ps = _BoundedParser(self)
+
+    async def _process_info(self, info: dict[str, Any], initial_connection: bool = False) -> None:
+        """Ignore gossip about other servers. The library compares each with all that it knows."""
 
 
 class Connection:
     def __init__(self, server: Server) -> None:
         self.server = server
-        self._client = Client()
-        self._client._ps = _BoundedParser(self._client)
+        self._client = _Client()
         self._failure: Exception | None = None
         self._deadline: asyncio.Timeout | None = None
 

@@ -1,12 +1,13 @@
 """Reaching the server of a Kafka, NATS or S3 sink, and saying why that failed."""
 
 import os
+import re
 import ssl
 from collections.abc import Awaitable, Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import NamedTuple, TypeVar
 
-from activities.sinks.base import Settings, transient
+from activities.sinks.base import Settings, invalid, transient
 from activities.sinks.network import resolve, tls_for
 from kubetempo.config import Egress
 from kubetempo.problems import Problem
@@ -16,6 +17,8 @@ CONNECT_SECONDS = 5.0
 ANSWER_SECONDS = 30.0
 """How long a server may stay silent after that."""
 MAX_ANSWER_BYTES = 2**20
+HOST = re.compile(r"[\w.:-]{1,253}", re.ASCII)
+_MAX_SERVERS = 100
 
 T = TypeVar("T")
 
@@ -26,6 +29,12 @@ class Server(NamedTuple):
 
     def __str__(self) -> str:
         return f"[{self.host}]:{self.port}" if ":" in self.host else f"{self.host}:{self.port}"
+
+
+def listed(text: str) -> list[str]:
+    if text.count(",") >= _MAX_SERVERS:
+        raise invalid(f"a sink may name at most {_MAX_SERVERS} servers")
+    return [entry.strip() for entry in text.split(",")]
 
 
 def unreachable(server: str, error: BaseException) -> Problem:

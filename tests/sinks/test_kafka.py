@@ -218,6 +218,7 @@ async def test_a_broker_cannot_make_us_hash_without_end(kafka, topic):
         ({"brokers": ["kafka://host:9092"]}, None, "HOST:PORT"),
         ({"brokers": [f"user:{PASSWORD}@host:9092"]}, None, "HOST:PORT"),
         ({"brokers": ["host:port"]}, None, "HOST:PORT"),
+        ({"brokers": ["a," * 60 + "a"] * 2}, None, "at most 100 servers"),
         ({"brokers": [""]}, None, "HOST:PORT"),
         ({"topic": "two words"}, None, "spec.kafka.topic"),
         ({}, {"password": PASSWORD}, "needs the key username"),

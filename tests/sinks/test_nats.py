@@ -255,6 +255,17 @@ async def test_a_server_that_is_only_gossiped_about_is_never_dialled(stream):
     assert not calls
 
 
+async def test_gossip_is_not_kept(stream):
+    def gossip(data):
+        return data.replace(b"INFO {", b'INFO {"connect_urls":["other.invalid:1"],')
+
+    async with (
+        tcp_server(relay_to(stream.server.url, answers=gossip)) as address,
+        make_sink(stream.spec(address))._connected() as connection,
+    ):
+        assert connection._client.discovered_servers == []
+
+
 async def test_a_frozen_server_is_named_and_served_when_it_thaws(stream, impatient):
     sink = make_sink(stream.spec())
     impatient("CONNECT_SECONDS")
@@ -264,9 +275,14 @@ async def test_a_frozen_server_is_named_and_served_when_it_thaws(stream, impatie
     assert assembled(await stream.read()) == items(rows(2))
 
 
-async def test_a_server_cannot_make_us_read_without_end():
+@pytest.mark.parametrize(
+    "answer",
+    [b"MSG a 1 2000000000\r\n" + bytes(2**22), b"INFO " + b"x" * 2**18, b"INFO" + b" " * 20_000],
+    ids=["long message", "long line", "padded line"],
+)
+async def test_a_server_cannot_make_us_read_or_parse_without_end(answer):
     async def boast(reader, writer):
-        writer.write(b'INFO {"headers":true}\r\nPONG\r\nMSG a 1 2000000000\r\n' + bytes(2**22))
+        writer.write(b'INFO {"headers":true}\r\nPONG\r\n' + answer)
         await silence(reader, writer)
 
     async with tcp_server(boast) as address:
@@ -277,6 +293,8 @@ async def test_a_server_cannot_make_us_read_without_end():
     ("block", "secret", "cause"),
     [
         ({"url": ""}, None, "spec.nats.url"),
+        ({"url": "a," * 100 + "a"}, None, "at most 100 servers"),
+        ({"url": "a\x1b[2J"}, None, "spec.nats.url"),
         ({"url": "wss://host"}, None, "spec.nats.url"),
         ({"url": f"nats://u:{PASSWORD}/x@host"}, None, "spec.nats.url"),
         ({"subject": "inventory.*"}, None, "spec.nats.subject"),
