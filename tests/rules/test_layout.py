@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from kubetempo.api.kollect.sinks import SnapshotSinkSpec
 from kubetempo.api.objects import Kind
 from kubetempo.problems import Blocked
+from kubetempo.rules.inventory import formats
 from kubetempo.rules.inventory.formats import as_json, as_yaml
 from kubetempo.rules.inventory.layout import Inventory, Layout
 from kubetempo.rules.inventory.payload import go_json
@@ -183,3 +184,15 @@ def test_no_name_leaves_its_folder(name):
 def test_refusals(spec, cause):
     with pytest.raises(Blocked, match=cause):
         written("a", "b", **spec)
+
+
+def test_yaml_that_is_nearly_all_indentation_is_refused():
+    deep = b'{"k":' * 100 + go_json([0] * 10_000) + b"}" * 100
+    with pytest.raises(Blocked, match="nested so deeply"):
+        as_yaml(deep)
+
+
+def test_the_keys_of_a_large_mapping_are_not_kept():
+    before = formats._few_ordered.cache_info()
+    assert as_yaml(go_json({f"k{n}": n for n in range(500)})).startswith(b"k0: 0\nk1: 1\nk2: 2\n")
+    assert formats._few_ordered.cache_info() == before

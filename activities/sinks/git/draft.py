@@ -16,10 +16,11 @@ from kubetempo.rules.inventory.layout import Files, exported_at
 
 @dataclass(frozen=True)
 class Written:
-    """A commit of the workspace in which the files were exactly so."""
+    """A commit of the workspace in which the files were exactly so, but for the disputed ones."""
 
     files: Files
     commit: str
+    disputed: set[str]
 
 
 class Draft:
@@ -36,12 +37,14 @@ class Draft:
         stamp = f"{signature} {int(at.timestamp())} +0000"
         self._text = f"author {stamp}\ncommitter {stamp}\n\n{message}"
         self._blobs: dict[str, bytes] = {}  # so that losing a race costs no second rendering
+        self.disputed: set[str] = set()
+        """Shared files that somebody else has rewritten, though our rows for them are the same."""
 
     async def commit_on(self, tip: str | None) -> str | None:
         """Returns `None` if the tip is right as it is."""
         files, records = self._files, Records(self._workspace, self._files.record)
-        suspect = await self._suspects(tip)
-        if tip and (suspect is None or files.record in suspect):
+        suspect, self.disputed = await self._suspects(tip), set()
+        if tip and (suspect is None or files.record in suspect or suspect != files.changed):
             await records.find(tip)
         if suspect is None:
             suspect = {*files, files.record, *await records.ours()}
@@ -71,12 +74,12 @@ class Draft:
         if not (tip and earlier and files.changed is not None):
             return None
         if tip == earlier.commit:
-            return set(files.changed)
+            return files.changed | earlier.disputed
         command = "diff-tree", "-r", "-z", "--name-only", earlier.commit, tip
         with await self._workspace.run(*command, limit=256 << 20) as output:
             ours = (path for path in _names(output) if path in files or path == files.record)
             touched = await asyncio.to_thread(set, ours)
-        return None if files.record in touched else files.changed | touched
+        return None if files.record in touched else files.changed | earlier.disputed | touched
 
     async def _spare_dated(self, folders: Folders, suspect: set[str]) -> None:
         """Leave a file alone that differs only in the time of its export."""
@@ -113,7 +116,9 @@ class Draft:
                 self._blobs[path] = object_id(b"blob", content)
                 if present != (FILE, self._blobs[path]):
                     pack.add(b"blob", content, self._blobs[path])
-            if present != (FILE, self._blobs[path]):
+            if present == (FILE, self._blobs[path]):
+                continue
+            if not (present and path in claims and self._gives_way(path)):
                 folders.set(path, (FILE, self._blobs[path]))
         if not (root := folders.write(pack)):
             return None
@@ -121,6 +126,14 @@ class Draft:
         commit = pack.add(b"commit", [f"tree {root.hex()}\n{parent}{self._text}".encode()])
         pack.finish()
         return commit.hex()
+
+    def _gives_way(self, path: str) -> bool:
+        """A shared file is put back once. Otherwise its writers would take turns for ever."""
+        changed = self._files.changed
+        if not self._earlier or changed is None or path in changed:
+            return False
+        self.disputed.add(path)
+        return path in self._earlier.disputed
 
     def _check_room(self, folders: Folders, wanted: list[str]) -> None:
         """A file never replaces a folder, nor a folder a file: either could be somebody's work."""

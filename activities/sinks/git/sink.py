@@ -33,6 +33,7 @@ class GitSink(Sink):
         self._access = Access(settings, self._remote, spec.git.auth.type)
         self._layout = Layout(settings.name, spec)
         self._signature = commits.signature(spec.git)
+        commits.check_message(spec.git)
         self._turn = asyncio.Lock()
         self._branch: Branch | None = None
         # Weak, so that an inventory is forgotten here when nobody else has its rows.
@@ -88,7 +89,7 @@ class GitSink(Sink):
         commit = await _land(draft, self._branch, tip)
         known.pop(key, None)
         if commit:
-            self._written.setdefault(export.rows, {})[key] = Written(files, commit)
+            self._written.setdefault(export.rows, {})[key] = Written(files, commit, draft.disputed)
 
 
 async def _land(draft: Draft, branch: Branch, tip: str | None) -> str | None:

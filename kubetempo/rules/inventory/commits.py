@@ -11,6 +11,16 @@ from kubetempo.rules.inventory.templates import fill
 
 _SUBJECT = "chore({cluster}/{namespace}/{name}): export {itemCount} items @ {checksumShort}"
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+_MAX_TEMPLATE_LENGTH = 8192  # each placeholder may grow into a whole path
+
+
+def check_message(git: Git) -> None:
+    if sum(map(len, _templates(git))) > _MAX_TEMPLATE_LENGTH:
+        raise Blocked(
+            "InvalidSink",
+            "git.commitMessage, commitBody and commitTrailers may together have at most "
+            f"{_MAX_TEMPLATE_LENGTH:,} characters",
+        )
 
 
 def signature(git: Git) -> str:
@@ -32,7 +42,10 @@ def message(git: Git, files: Files, at: datetime) -> str:
         "checksum": files.rows.checksum,
         "checksumShort": files.rows.checksum[:12],
     }
-    subject = (git.commit_message or "").strip() or _SUBJECT
-    templates = (subject, git.commit_body or "", *git.commit_trailers)
-    paragraphs = (_CONTROLS.sub("", fill(template, values)).strip() for template in templates)
+    paragraphs = (_CONTROLS.sub("", fill(template, values)).strip() for template in _templates(git))
     return "\n\n".join(filter(None, paragraphs)) + "\n"
+
+
+def _templates(git: Git) -> tuple[str, ...]:
+    subject = (git.commit_message or "").strip() or _SUBJECT
+    return subject, git.commit_body or "", *git.commit_trailers

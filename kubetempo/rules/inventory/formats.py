@@ -12,6 +12,7 @@ import orjson
 import yaml
 from yaml.cyaml import CSafeDumper
 
+from kubetempo.problems import Blocked
 from kubetempo.rules.inventory.payload import go_json
 
 # What some reader of YAML 1.1 or 1.2 would not take for a string
@@ -36,11 +37,30 @@ _CONSTANTS = {
     for value in (None, True, False)
 }
 _CACHED_LENGTH = 100
+_CACHED_KEYS_LENGTH = 1000
+_MAX_GROWTH = 10
+_SPARE_BYTES = 1 << 20
+
+
+class _Output(io.BytesIO):
+    """Indentation can make a deeply nested value hundreds of times larger."""
+
+    def __init__(self, compact: bytes) -> None:
+        self._limit = _MAX_GROWTH * len(compact) + _SPARE_BYTES
+
+    def write(self, piece: Any) -> int:
+        if self.tell() + len(piece) > self._limit:
+            raise Blocked(
+                "ExportTerminal",
+                f"some rows are nested so deeply that their YAML is over {_MAX_GROWTH} times their "
+                "size. Collect less of them, or set serialization.format to ndjson",
+            )
+        return super().write(piece)
 
 
 def as_yaml(compact: bytes, *keys: str) -> bytes:
     """`keys` lead to the part of the value that is wanted."""
-    output = io.BytesIO()
+    output = _Output(compact)
     # Events go straight to libyaml: PyYAML's representer is ten times slower, and quotes less.
     emit = CSafeDumper(output, allow_unicode=True).emit
     emit(yaml.StreamStartEvent(encoding="utf-8"))
@@ -74,7 +94,8 @@ def _emit(value: Any, emit: Callable[[yaml.Event], None]) -> None:
         emit(_short_string(value) if len(value) < _CACHED_LENGTH else _string(value))
     elif isinstance(value, dict):
         emit(_MAPPING[0])
-        for key, event in _ordered(tuple(value)):
+        order = _few_ordered if len("".join(value)) < _CACHED_KEYS_LENGTH else _ordered
+        for key, event in order(tuple(value)):
             emit(event)
             _emit(value[key], emit)
         emit(_MAPPING[1])
@@ -95,9 +116,11 @@ def _string(text: str) -> yaml.Event:
 _short_string = lru_cache(maxsize=4096)(_string)
 
 
-@lru_cache(maxsize=256)
 def _ordered(keys: tuple[str, ...]) -> list[tuple[str, yaml.Event]]:
     return [(key, _string(key)) for key in sorted(keys, key=_natural)]
+
+
+_few_ordered = lru_cache(maxsize=256)(_ordered)
 
 
 def _natural(key: str) -> list[tuple[int, int, str, int]]:

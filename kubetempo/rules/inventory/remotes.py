@@ -95,7 +95,7 @@ _TRANSIENT = {
 
 def failure(command: str, output: str) -> Problem:
     """A cause in our own words. The server's could hold anything, a credential included."""
-    text = re.sub(r"'\S*'|\w+://\S*|-> \S+", "name", output.lower())  # names can look like causes
+    text = re.sub(r"'\S*'|://\S*|-> \S+", "name", output.lower())  # names can look like causes
     for pattern, cause in _TERMINAL.items():
         if re.search(pattern, text):
             return Blocked("ExportTerminal", cause)

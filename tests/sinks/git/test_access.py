@@ -183,6 +183,8 @@ SSH = {"endpoint": "ssh://git.invalid/a.git"}
         ({"secret": {"tokn": "t"}, "secretRef": {"name": "s"}}, "needs the key token"),
         ({"authority": b"not PEM"}, "not valid PEM"),
         ({"git": {"author": {"name": "a\nparent b"}}}, "git.author"),
+        ({"git": {"commitTrailers": ["{path}" * 20] * 100}}, "at most 8,192 characters"),
+        ({"cluster": "c" * 254}, "spec.cluster"),
         ({"git": {"author": {"email": "a> 0 +0000"}}}, "git.author"),
     ],
 )

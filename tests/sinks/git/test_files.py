@@ -6,12 +6,14 @@ import random
 import re
 import shutil
 import weakref
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import pytest
 import yaml
 
-from activities.sinks.git import workspace
+from activities.sinks.git import records, workspace
 from kubetempo.problems import Blocked
 from kubetempo.rules.inventory.layout import Files
 from kubetempo.rules.inventory.payload import envelope
@@ -26,7 +28,13 @@ LAYOUTS = {
     "ndjson": {"serialization": {"format": "ndjson"}},
     "perResource": {"layout": PER_RESOURCE},
     "split": {"layout": {"mode": "split"}},
+}
+MORE_LAYOUTS = {
     "split-json": {"layout": {"mode": "split"}, "serialization": {"format": "json"}},
+    "split-ndjson": {"layout": {"mode": "split"}, "serialization": {"format": "ndjson"}},
+    "manifest": {"layout": PER_RESOURCE | {"content": "manifest", "index": {"enabled": True}}},
+    "automatic": {},
+    "generations": {"pathTemplate": "{namespace}/{name}/{generation}", **LAYOUTS["json"]},
 }
 every_layout = pytest.mark.parametrize("spec", LAYOUTS.values(), ids=LAYOUTS)
 
@@ -72,13 +80,16 @@ async def test_branch_path_author_and_message_follow_the_spec(sink, server):
     )
 
 
-@every_layout
-async def test_unchanged_rows_make_no_commit(sink, repository, spec):
-    made, snapshot = sink(**spec), rows("cart", "web")
+@pytest.mark.parametrize("layout", LAYOUTS | MORE_LAYOUTS)
+async def test_unchanged_rows_make_no_commit_even_after_a_restart(sink, repository, layout):
+    spec = (LAYOUTS | MORE_LAYOUTS)[layout]
+    make = embedding if layout in ("manifest", "automatic") else partial(row, text="kept\n\n")
+    made, snapshot = sink(**spec), rows(make("cart"), make("web"))
     await made.export(export(snapshot))
     await made.export(export(snapshot))
     await made.export(export(snapshot, snapshot))
-    await sink(**spec).export(export(rows("cart", "web")))
+    # The same rows on other pages, as a history of changes leaves them
+    await sink(**spec).verify(export(replace(snapshot, pages=tuple((r,) for r in snapshot))))
     assert await repository.commits() == 1
 
 
@@ -91,15 +102,15 @@ async def test_a_change_that_has_already_landed_is_not_committed_again(sink, rep
 
 
 @every_layout
-@pytest.mark.parametrize("restart", [False, True])
-async def test_a_full_export_repairs_edits(sink, repository, spec, restart):
+async def test_a_full_export_and_a_check_repair_edits(sink, repository, spec):
     made, snapshot = sink(**spec), rows("cart", "web")
     await made.export(export(snapshot))
     before = await repository.files()
     first, *others = before
-    await repository.edit({first: before[first].replace("c", "k")} | dict.fromkeys(others))
-    await (sink(**spec) if restart else made).export(export(snapshot))
-    assert undated(await repository.files()) == undated(before)
+    for repair in (made.export, sink(**spec).verify):
+        await repository.edit({first: before[first].replace("c", "k")} | dict.fromkeys(others))
+        await repair(export(snapshot))
+        assert undated(await repository.files()) == undated(before)
 
 
 def undated(files):
@@ -186,6 +197,19 @@ async def test_a_shared_file_goes_with_its_last_owner(sink, repository):
     assert await repository.ask("ls-tree", "main") == ""
 
 
+async def test_inventories_that_disagree_about_a_file_do_not_commit_for_ever(sink, repository):
+    made, one, two = sink(layout=PER_RESOURCE), rows(row("both", n=1)), rows(row("both", n=2))
+    counts = []
+    for _ in range(3):
+        await made.export(export(one, name="one"))
+        await made.export(export(two, name="two"))
+        counts.append(await repository.commits())
+    assert counts == [2, 4, 4]
+    await made.export(export(rows(), two, name="two"))
+    await made.export(export(one, name="one"))
+    assert '"n": 1' in (await repository.files())[path_of("both")]
+
+
 async def test_clusters_share_a_folder_but_never_a_file(sink, repository):
     layout = PER_RESOURCE | {"pathTemplate": "all/{sourceName}"}
     east, west = (sink(cluster=cluster, layout=layout) for cluster in ("east", "west"))
@@ -245,6 +269,15 @@ async def test_a_damaged_record_removes_no_folder_and_no_other_record(sink, repo
     await repository.edit(theirs | {RECORD: record})
     await sink().export(export(rows("cart")))
     assert await repository.last_change() == [f"A {DOCUMENT}", f"M {RECORD}"]
+
+
+async def test_records_of_too_many_lines_are_refused(sink, repository, monkeypatch):
+    monkeypatch.setattr(records, "_MAX_PATHS", 10)
+    others = {f"{RECORD}-{number}": "\n" * 10 for number in range(9)}
+    for change in (others, dict.fromkeys(others) | {RECORD: "\n" * 11}):
+        await repository.edit(change)
+        with pytest.raises(Blocked, match="list too many paths"):
+            await sink().export(export(rows("cart")))
 
 
 async def test_a_repository_past_the_limit_is_refused(sink, repository, monkeypatch):
