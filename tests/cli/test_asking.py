@@ -6,6 +6,7 @@ import socket
 import sys
 from datetime import UTC, datetime
 
+import asyncpg
 import pytest
 import yaml
 
@@ -15,6 +16,7 @@ from tests.support import inventory
 from tests.support.cluster import allow, unique
 from tests.support.commands import KUBETEMPO, CommandLine, execute, run
 from tests.support.waiting import eventually
+from workers.local.postgres import local_postgres
 from workers.local.processes import LOOPBACK
 from workers.local.temporal import local_temporal
 
@@ -25,6 +27,12 @@ def closed_address():
     with socket.socket() as held:
         held.bind((LOOPBACK, 0))
         yield f"{LOOPBACK}:{held.getsockname()[1]}"
+
+
+@pytest.fixture
+async def table():
+    async with local_postgres() as server, asyncpg.create_pool(server.dsn, min_size=0) as pool:
+        yield inventory.table_maker(server, pool)
 
 
 async def test_a_broken_sync_is_explained_mended_and_remembered(ns, sync, cli):
@@ -102,12 +110,54 @@ async def test_every_feature_is_listed_with_temporal_and_without(
     }
 
 
-async def test_a_copy_that_nobody_asked_for_is_explained(home, ns, source, cli):
+async def test_a_current_inventory_plans_no_export_and_a_held_one_has_no_ready_sink(lab, table):
+    ns, closed = await lab.cluster.namespaces(2)
+    cli = CommandLine(KUBECONFIG=lab.kubeconfig, TEMPORAL_ADDRESS=lab.temporal_server.address)
+    await lab.start()
+    await inventory.item(ns, "thing", "1")
+    await inventory.collect(ns, includedNamespaces=[ns.name, closed.name])
+    await table(ns)
+    exported = await inventory.export(ns, lab.temporal, databaseSinkRefs=["db"])
+    await exported.reaches("Ready", "Exported")
+    assert "nothing to do" in (await cli(f"plan -n {ns} --exit-code")).out
+    await ns.delete("KollectProfile", "things")
+    await exported.reaches("Ready", "TargetDegraded")
+    sinks, namespaces = await asyncio.gather(
+        cli(f"status kinv/inventory -n {ns}", 3), cli(f"status ktgt/things -n {ns}", 3)
+    )
+    assert re.search("database/db +Held", sinks.out)
+    assert re.search(f"{closed} +LeftOut", namespaces.out)
+
+
+async def test_a_copy_that_nobody_asked_for_is_explained(home, ns, source, cli, tmp_path):
     served, forgotten = await home.namespaces(2)
     await source(ns, served, name=(name := unique("shared")))
     await served.has("ConfigMap", name)
     answer = await cli(f"status cm/{name} -n {forgotten}")
     assert f"does not go to namespace {forgotten}" in answer.err
+
+    token = await ns.account(allow("get list", "configmaps"), name="tenant")
+    await served.grant(f"system:serviceaccount:{ns}:tenant", allow("get", "configmaps"))
+    (path := tmp_path / "tenant").write_text(yaml.safe_dump(home.local.kubeconfig_for(token)))
+    limited = await cli(f"status cm/{name} -n {served} --kubeconfig {path}")
+    assert "Unknown" in limited.out
+    assert "does not go" not in limited.err
+
+
+async def test_a_resync_of_many_says_what_it_skips_and_bears_a_closed_pipe(ns, sync, cli):
+    syncs = await asyncio.gather(*(sync(ns, "a", f"b{n}", name=f"s{n}") for n in range(16)))
+
+    client = await Client.connect(cli.env["TEMPORAL_ADDRESS"])
+
+    async def listed():
+        return {each.workflow.handle.id for each in syncs} <= {*await client.workflows()}
+
+    await eventually(listed)
+    items = (await cli.data(f"resync --all --wait --timeout 0 -n {ns}", 1))["items"]
+    assert len(items) == len(syncs)
+    assert {item["state"] for item in items} == {"Error", "Skipped"}
+    piped = await run("sh", "-c", f"{KUBETEMPO} resync --all -n {ns} | true", env=cli.env)
+    assert not piped
 
 
 async def test_many_are_resynced_and_their_histories_merged(ns, sync, cli, temporal_server):
@@ -183,6 +233,7 @@ async def test_each_missing_thing_gets_one_line(home, ns, cli, closed_address, t
         (cli, f"plan --kubeconfig {dead}", "is unreachable (connection refused)"),
         (cli, f"status resourcesync/{ns}/none", f"ResourceSync {ns}/none does not exist"),
         (cli, f"resync resourcesync/{ns}/none", f"no workflow resourcesync/{ns}/none"),
+        (cli, "status cm/\udcff", "is not a workflow id"),
         (cli, "status wodget/w", "the cluster has no kind 'wodget'"),
     ]
     lines = await asyncio.gather(*(command.complaint(words) for command, words, _ in cases))

@@ -189,6 +189,16 @@ async def test_the_other_refusals_become_commands_but_a_name_does_not(unprepared
     ]
 
 
+async def test_an_odd_grant_is_not_quoted_into_a_command(unprepared):
+    ns = await unprepared.namespace()
+    odd = {inventory.ALLOW_READ: "a\\'; echo harm; '"}  # fish would end the quotation here
+    secret = await ns.create("Secret", "key", {"annotations": odd})
+    why = grants.read_refusal("dev", {"metadata": {"name": ns.name}}, "secrets", name_of(secret))
+    assert await needed(unprepared.admin, [Refusal(why.reason, why.message)]) == [
+        f"# By hand: add dev to the annotation {inventory.ALLOW_READ} of -n {ns} secret key"
+    ]
+
+
 async def test_the_clean_up_after_an_inherited_sync_is_planned(unprepared, plan):
     ns = await unprepared.namespace()
     finalizer = {"finalizers": ["sinker.influxdata.io/target"]}
@@ -225,6 +235,35 @@ async def test_a_file_shows_what_it_affects_and_hides_what_comes_from_secrets(un
     for output in (shown.out, data.out):
         assert not any(word in output for word in (SECRET, b64(SECRET), "dropped", "unrelated"))
     assert await ns.get("Secret", "token") is None
+
+
+async def test_a_wrapped_secret_and_what_a_replaced_sync_copied_are_hidden(
+    unprepared, plan, tmp_path
+):
+    ns = await unprepared.namespace()
+    token = await ns.account(name="auditor")  # whose file the server does not get to refuse
+    auditor = f"system:serviceaccount:{ns}:auditor"
+    await unprepared.at("").grant(auditor, allow("get list", "*", "*"))
+    (path := tmp_path / "auditor").write_text(
+        yaml.safe_dump(unprepared.local.kubeconfig_for(token))
+    )
+    mapping = ("data.k", "data.k")
+    await ns.create("ResourceSync", "sync", spec=spec(end("key", "Secret"), "copy", mapping))
+    await ns.create("ConfigMap", "copy", data={"k": b64(SECRET)})
+    boxes = (end(name, "SinkerContainer") for name in ("box", "box-copy"))
+    wrapped = manifest("Secret", "key", stringData={"k": SECRET})
+    text = yaml.safe_dump_all(
+        [
+            manifest("ConfigMap", "plain", data={"k": "1"}),
+            manifest("ResourceSync", "sync", spec=spec("plain", "copy", mapping)),
+            manifest("SinkerContainer", "box", spec={"items": [wrapped]}),
+            manifest("ResourceSync", "box", spec=spec(*boxes)),
+        ]
+    )
+    planned = await plan.data(f"plan -n {ns} -f - --kubeconfig {path}", 0, text)
+    assert {change[3] for change in changes(planned)} == {"copy", "box-copy"}
+    assert SECRET not in str(planned)
+    assert b64(SECRET) not in str(planned)
 
 
 async def test_an_inventory_is_planned_without_its_crds_or_its_sink(unprepared, plan, tmp_path):
@@ -289,6 +328,7 @@ async def test_a_wrong_file_gets_one_line_that_quotes_no_value(plan):
     secret = manifest("Secret", "s", {"namespace": name_of(new)}, data={"k": f"{SECRET}!"})
     cases = {
         f"data:\n\tk: {SECRET}": "standard input: not valid YAML at line 2",
+        yaml.safe_dump(manifest("Secret", "s", data={"k": 10**30})): "a number is too large",
         "kind: Secret": "document 1 is not a Kubernetes object",
         yaml.safe_dump_all([secret, new]): "a value is not base64",
     }

@@ -1,17 +1,18 @@
 """The pure parts of the commands."""
 
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from kubetempo.contract import Key
+from kubetempo.contract import Key, Pass, State, Status
 from kubetempo.rules.documents import load_manifests
 from kubetempo.rules.fields import pending_changes
 from kubetempo.rules.merging import applied, differences
 from workers.commands.names import parse_id
 from workers.commands.output import printable, span
+from workers.commands.overview import Entry
 
 _DATA = st.dictionaries(st.sampled_from("abc"), st.sampled_from(["", "1", "2"]), min_size=1)
 
@@ -34,6 +35,13 @@ def test_an_id_gives_its_key_back(key):
 )
 def test_spans(seconds, text):
     assert span(timedelta(seconds=seconds)) == text
+
+
+@pytest.mark.parametrize(("last", "shown"), [(State.READY, "Waiting"), (State.FAILING, "Failing")])
+def test_an_edit_that_no_pass_has_seen_is_not_ready(last, shown):
+    entry = Entry(Key("sharekube", "ns", "a"), None, {}, State.WAITING, "NotStarted", "")
+    entry.learn(Status(Pass(datetime.now(UTC), "start", last, "Reason", "")))
+    assert entry.state == shown
 
 
 @given(st.text(st.characters()))

@@ -71,6 +71,8 @@ def ids_within(namespace: str, ids: Iterable[str]) -> list[str]:
 async def resolve(session: Session, words: list[str]) -> list[Key]:
     """The name of a copy, even of one that is missing, means whatever should make it."""
     text = "/".join(word.strip() for word in words)
+    if not text.isprintable():
+        raise Problem("InvalidName", f"{text!r} is not {_FORMS}")
     word, _, name = text.partition("/")
     word = word.lower()
     if (key := parse_id(f"{word}/{name}")) and all(text.split("/")):
@@ -98,7 +100,7 @@ async def find_resource(home: Client, word: str) -> Resource:
     for resource in (each for served in found if isinstance(served, list) for each in served):
         if _is_called(resource, word):
             return resource
-    raise Problem("UnknownKind", f"the cluster has no kind {word!r}. Give {_FORMS}")
+    raise Problem("UnknownKind", f"the cluster has no kind {word!r}. Spell it out, or give an id")
 
 
 async def list_all(selection: Selection) -> list[Object]:

@@ -60,8 +60,9 @@ class Entry:
         return self.state in (State.BLOCKED, State.FAILING, NOT_READY)
 
     def learn(self, status: Status) -> None:
-        """The workflow knows more, unless it is that of an earlier object of this name."""
-        if (last := status.last) and last.state is not State.GONE:
+        """The workflow knows more, unless it is that of an earlier object or version."""
+        outdated = (State.GONE, State.READY) if self.reason == _NOT_STARTED[1] else (State.GONE,)
+        if (last := status.last) and last.state not in outdated:
             self.status = status
             # A partial pass counts only some replicas.
             if not (self.replicas and self.state == last.state):

@@ -17,7 +17,7 @@ from kubetempo.rules.replication import parse_targets, replica_source
 from workers.commands.names import list_all
 from workers.commands.overview import NOT_READY, Entry, Overview, latest, written_at
 
-MISSING = "Missing"
+UNKNOWN = "Unknown"
 
 
 @dataclass
@@ -36,12 +36,14 @@ async def parts_of(entry: Entry, home: Client, config: Config) -> list[Part]:
         case "resourcesync":
             parts = [_target(entry)]
         case "replication":
-            with suppress(Problem):  # other namespaces may be closed to this user
+            try:
                 parts = await _replicas(entry, home, config)
+            except Problem as problem:  # other namespaces may be closed to this user
+                parts = [Part("*", UNKNOWN, problem.reason, problem.message)]
         case "sharekube":
             parts = [*_copies(status)]
         case "inventory":
-            parts = [*_sinks(status), *await _inventory_targets(entry, home)]
+            parts = [*_sinks(entry, status), *await _inventory_targets(entry, home)]
         case "inventory-target":
             parts = [*_namespaces(status)]
     named = {part.name: part for part in parts}
@@ -82,7 +84,7 @@ async def _replicas(entry: Entry, home: Client, config: Config) -> list[Part]:
     all_named = entry.status and 0 < len(entry.status.refusals) < MAX_REFUSALS
     present = State.READY if entry.state == State.READY or all_named else "Present"
     parts = [Part(name, present, changed_at=moment) for name, moment in written.items()]
-    return parts + [Part(name, MISSING) for name in wanted - written.keys()]
+    return parts + [Part(name, "Missing") for name in wanted - written.keys()]
 
 
 def _copies(status: Object) -> Iterator[Part]:
@@ -93,13 +95,23 @@ def _copies(status: Object) -> Iterator[Part]:
             yield Part(name, NOT_READY, message=cause)
 
 
-def _sinks(status: Object) -> Iterator[Part]:
+def _sinks(inventory: Entry, status: Object) -> list[Part]:
+    """If the inventory has stopped through no sink's fault, they only have its last export."""
+    sinks = [*_exports(status)]
+    stopped = inventory.is_troubled or inventory.state == State.SUSPENDED
+    if stopped and all(sink.state != NOT_READY for sink in sinks):
+        return [Part(sink.name, "Held", changed_at=sink.changed_at) for sink in sinks]
+    return sinks
+
+
+def _exports(status: Object) -> Iterator[Part]:
     states = {"Exported": State.READY, "Debounced": State.READY, "Progressing": State.WAITING}
     for export in status.get("sinkExports") or ():
         synced: Object = next(iter(export.get("conditions") or ()), {})
         reason, exported_at = synced.get("reason", ""), latest([export.get("lastExportTime")])
         state = states.get(reason, NOT_READY)
-        yield Part(export["name"], state, reason, synced.get("message", ""), exported_at)
+        message = "" if state == State.READY else synced.get("message", "")
+        yield Part(export["name"], state, reason, message, exported_at)
 
 
 async def _inventory_targets(inventory: Entry, home: Client) -> list[Part]:
@@ -117,7 +129,7 @@ def _namespaces(status: Object) -> Iterator[Part]:
     yield from (Part(name, State.READY) for name in status.get("effectiveNamespaces") or ())
     cause = _unmet(status, "Granted").get("message", "")
     for position, name in enumerate(status.get("ungrantedNamespaces") or ()):
-        yield Part(name, State.BLOCKED, "NotGranted", "" if position else cause)
+        yield Part(name, "LeftOut", "NotGranted", "" if position else cause)
 
 
 def _unmet(status: Object, type_: str) -> Object:

@@ -1,5 +1,6 @@
 """`kubetempo resync`: a full pass now, for one workflow or for many."""
 
+import sys
 from collections import Counter
 
 from kubetempo.api.objects import Object
@@ -32,6 +33,8 @@ async def resync(session: Session, words: list[str], wait_seconds: float | None)
 
     with progress("Resyncing", len(ids)) as advance:
         await for_each(ids, work, _LANES)
+    skipped = set(ids) - {result["id"] for result in run.results}
+    run.results += [{"id": workflow_id, "state": "Skipped"} for workflow_id in skipped]
     if session.output is not Output.TEXT:
         print_data({"items": sorted(run.results, key=lambda each: each["id"])}, session.output)
     elif len(ids) > 1:
@@ -80,3 +83,4 @@ class _Run:
         if self._aloud:
             position = f"[{len(self.results)}/{self._total}] " if self._total > 1 else ""
             say(f"{position}{result['id']}: {text}", colour)
+            sys.stdout.flush()

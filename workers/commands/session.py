@@ -45,8 +45,10 @@ class Session:
         try:
             status = uvloop.run(main())
         except* Problem as group:
-            warn(_first(group))
+            warn(str(_first(group)))
             status = Exit.ERROR
+        except* BrokenPipeError as group:  # as after `| head`; Typer knows it only by itself
+            raise _first(group) from None
         sys.exit(status)
 
     def config(self) -> Config:
@@ -84,5 +86,5 @@ def within(namespace: str) -> str:
     return f"in namespace {namespace}" if namespace else "across the cluster"
 
 
-def _first(error: BaseException) -> str:
-    return _first(error.exceptions[0]) if isinstance(error, BaseExceptionGroup) else str(error)
+def _first(error: BaseException) -> BaseException:
+    return _first(error.exceptions[0]) if isinstance(error, BaseExceptionGroup) else error

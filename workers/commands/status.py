@@ -14,7 +14,7 @@ from kubetempo.problems import Problem
 from workers.commands import names
 from workers.commands.output import BOLD, ago, clock, print_data, print_table, say, span, warn
 from workers.commands.overview import Entry, Overview
-from workers.commands.parts import Part, parts_of
+from workers.commands.parts import UNKNOWN, Part, parts_of
 from workers.commands.session import Session, within
 from workers.options import Exit, Output
 
@@ -170,11 +170,12 @@ def _describe(entry: Entry, parts: list[Part], link: str | None) -> None:
 def _mention_if_left_out(entry: Entry, parts: list[Part], namespace: str | None) -> None:
     """The commonest reason for a missing copy is that nobody has asked for it."""
     served = {entry.key.namespace, *(part.name for part in parts)}
-    known = parts or entry.state == State.READY
+    known = all(part.state != UNKNOWN for part in parts)
     if entry.key.feature == names.REPLICATION and known and namespace and namespace not in served:
         warn(
             f"{entry.key.workflow_id} does not go to namespace {namespace}. To get a copy there, "
-            f"add it to the source's annotation {marks.REPLICATE_TO}"
+            f"it must exist, and the source's annotation {marks.REPLICATE_TO} must name it and "
+            "not exclude it"
         )
 
 

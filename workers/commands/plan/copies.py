@@ -25,6 +25,7 @@ from workers.commands import names
 from workers.commands.plan.steps import HIDDEN, Change, Field, Step
 
 MAX_ROUNDS = 50
+_SECRET_FIELDS = ("data", "stringData")
 
 
 class Copies:
@@ -89,7 +90,7 @@ class Copies:
     async def _collect_changes(self) -> None:
         """The net effect on each object counts for the pass that wrote it last."""
         home = (await self._context.home.transport.access()).server.rstrip("/")
-        secret = _fed_by_secrets(self._context.syncs.graph.syncs.values())
+        secret = _fed_by_secrets([*self._context.syncs.graph.syncs.values(), *self._former_syncs()])
         by_object: defaultdict[Address, list[Write]] = defaultdict(list)
         for write in self._journal.writes:
             if write.by and not write.bookkeeping:
@@ -97,6 +98,12 @@ class Copies:
         for _, writes in sorted(by_object.items(), key=lambda e: (bool(e[0].namespace), e[0])):
             if (change := _net_change(writes, secret, home)) and (key := writes[-1].by):
                 self.steps[key].changes.append(change)
+
+    def _former_syncs(self) -> Iterator[ResourceSync]:
+        """Those that a file replaces. What they have copied is still there."""
+        for write in self._journal.writes:
+            if not write.by and write.before and kind_of(write.before) == ResourceSync.KIND:
+                yield ResourceSync.model_validate(write.before)
 
 
 def _fed_by_secrets(syncs: Iterable[ResourceSync]) -> set[tuple[str, str]]:
@@ -111,6 +118,14 @@ def _fed_by_secrets(syncs: Iterable[ResourceSync]) -> set[tuple[str, str]]:
     return set(found)
 
 
+def _holds_secret(node: object) -> bool:
+    """Whether a Secret is wrapped in it, as in a SinkerContainer. A reference to one is not."""
+    if isinstance(node, dict):
+        is_one = node.get("kind") == SECRET.kind and not node.keys().isdisjoint(_SECRET_FIELDS)
+        return is_one or any(map(_holds_secret, node.values()))
+    return isinstance(node, list) and any(map(_holds_secret, node))
+
+
 def _net_change(writes: list[Write], secret: set[tuple[str, str]], home: str) -> Change | None:
     address, before, after = writes[0].address, writes[0].before, writes[-1].after
     changed = differences(before, after) if after else []
@@ -121,7 +136,7 @@ def _net_change(writes: list[Write], secret: set[tuple[str, str]], home: str) ->
         "delete" if not after else "create" if not before else "replace" if replaced else "update"
     )
     kind = kind_of(obj).kind
-    hidden = kind == SECRET.kind or (kind, address.name) in secret
+    hidden = kind == SECRET.kind or (kind, address.name) in secret or _holds_secret([before, after])
 
     def shown(value: object) -> object:
         return HIDDEN if hidden and value is not None else value

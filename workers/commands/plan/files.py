@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import orjson
 from pydantic import ValidationError
 
 from kubetempo.api.objects import NAMESPACE, Kind, Object, kind_of, name_of, namespace_of
@@ -36,9 +37,13 @@ def read(paths: list[Path]) -> list[Manifest]:
         name = "standard input" if str(path) == "-" else str(path)
         try:
             documents = load_manifests(_read(path))
+            orjson.dumps(documents)  # as it will be sent
             manifests += [Manifest(name, obj) for obj in _objects(documents, "document")]
         except OSError as error:
             raise Problem("InvalidFile", f"{name}: {error.strerror}") from None
+        except orjson.JSONEncodeError:
+            cause = "a number is too large, a text is not Unicode, or it is nested too deeply"
+            raise Problem("InvalidFile", f"{name}: {cause}") from None
         except ValueError as error:
             raise Problem("InvalidFile", f"{name}: {error}") from None
     if not manifests:

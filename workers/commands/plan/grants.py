@@ -16,7 +16,6 @@ from kubetempo.contract import Refusal
 from kubetempo.kube.client import Client
 from kubetempo.problems import Problem
 from kubetempo.rules.globs import split_list
-from workers.commands.output import printable
 
 # People paste the result. So only plain names are taken over, and only from a message's very end.
 _NAME = r"[a-z0-9][-a-z0-9.]*"
@@ -30,6 +29,8 @@ _ON_SECRET = re.compile(
     rf"'?(?P<key>{_ANNOTATION})=\^?(?P<reader>{_NAME})(?:\$')? (?:# or add|\(if the)[-\w ,]+\)?\Z"
 )
 _RELABEL = re.compile(rf"kubectl label --overwrite namespace {_NAME} pod-security[-\w./=]+\Z")
+# Between single quotes every shell leaves these alone.
+_QUOTABLE = re.compile(r"[-\w.,*?!^$|()\[\]+ ]*", re.ASCII)
 _REASONS = ("NotGranted", "SecretResolveFailed")
 _TRUST = re.compile(rf"add ({_NAME}) to trustedNamespaces in the controller's configuration\Z")
 
@@ -67,12 +68,13 @@ async def _command(home: Client, namespace: str, name: str, key: str, readers: l
         found = await (await home.place(SECRET if namespace else NAMESPACE, namespace, name)).get()
     except Problem:
         found = None
-    if current := annotations_of(found).get(key, "") if found else "":
-        entries = [current, *entries] if is_regex else [*split_list(current), *entries]
-    value = ("|" if is_regex else ",").join(dict.fromkeys(entries))
+    current = annotations_of(found).get(key, "") if found else ""
+    kept = [current] if is_regex and current else split_list(current)
+    if not all(map(_QUOTABLE.fullmatch, kept)):
+        return f"# By hand: add {', '.join(readers)} to the annotation {key} of {' '.join(what)}"
+    value = ("|" if is_regex else ",").join(dict.fromkeys([*kept, *entries]))
     flags = ["--overwrite"] if found else []
     command = shlex.join(["kubectl", "annotate", *flags, *what, f"{key}={value}"])
-    if found and command.isprintable():
+    if found:
         return command
-    why = "By hand" if found else "For each Secret" if name == "NAME" else "Once it exists"
-    return f"# {why}: {printable(command)}"
+    return f"# {'For each Secret' if name == 'NAME' else 'Once it exists'}: {command}"

@@ -132,7 +132,7 @@ class Inventories:
             sink = references(inventory)[name]
             model = FAMILIES[sink.family]
             self._note_read(key, _GROUP, model.PLURAL, sink.namespace, sink.name)
-            if state.job and state.job != Job.INTERVAL:
+            if state.job and state.job not in (Job.INTERVAL, Job.VERIFY):  # these change nothing
                 note = f"{counted(table.rows.count, 'row')} ({state.job})"
                 step.changes.append(Change("export", model.KIND.kind, *sink[1:3], note=note))
 
