@@ -52,7 +52,8 @@ class SyncWatcher:
         else:
             self._signals.send(key, hint("sync", change.version), urgent=True)
         if _identity(before) != _identity(after):
-            self._signals.forget(key)
+            if before:
+                self._signals.forget(key)
             self._following.replace(key, {})
             if after and after.is_active:
                 self._following.replace(key, dict(self._first_scopes(after)))
