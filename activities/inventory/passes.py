@@ -103,7 +103,7 @@ class InventoryPass:
             route.version,
             not await _has_rows(route, state, rows),
             request.resync,
-            request.retry,
+            request.retry or route.is_new,  # a Secret may have changed during the failed export
         )
         job = schedule.decide(state, situation)
         if job is None and route.is_new and not state.failure:
