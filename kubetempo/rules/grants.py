@@ -65,6 +65,7 @@ def check_kubeconfig(
         and _is_meant(pattern, namespace, config)
     ):
         return
+    _check_names(secret_namespace, secret_name)
     grant = f"{marks.ALLOWED_NAMESPACES}=^{namespace}$"
     command = ["kubectl", "-n", secret_namespace, "annotate", "secret", secret_name, grant]
     raise Blocked(
@@ -109,6 +110,7 @@ def check_read(
 ) -> None:
     """Without a grant the reader learns nothing of `obj`, not even whether it exists."""
     if not may_read(reader, namespace, resource, obj, config):
+        _check_names(name_of(namespace), *([name] if resource == "secrets" else []))
         raise read_refusal(reader, namespace, resource, name)
 
 
@@ -182,6 +184,13 @@ def _names(granter: Object, annotation: str, namespace: str, config: Config) -> 
     return namespace in entries or matches_namespace(
         namespace, namespace_patterns(entries), config.previews.namespaces
     )
+
+
+def _check_names(*names: str) -> None:
+    """Somebody will paste the command, where a Secret called --all would share every Secret."""
+    for name in names:
+        if not re.fullmatch(r"[a-z0-9][-a-z0-9.]{0,252}", name):
+            raise Blocked("InvalidName", "that cannot be the name of a Secret or a namespace")
 
 
 def _grant_command(granter: Object, annotation: str, namespace: str) -> str:

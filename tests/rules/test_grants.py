@@ -100,3 +100,15 @@ def test_where_a_preview_may_go(own, target, expected):
 )
 def test_which_namespaces_a_preview_may_create(name, expected):
     assert allows(grants.check_new_namespace, name) is expected
+
+
+@pytest.mark.parametrize("name", ["--all", "-lteam", "a b", ""])
+def test_a_name_never_becomes_an_option_of_the_command(name):
+    for check, *arguments in (
+        (grants.check_read, "dev", named("vault"), "secrets", name, None),
+        (grants.check_read, "dev", named(name), "configmaps", "a", None),
+        (grants.check_kubeconfig, "dev", "vault", name, None),
+    ):
+        with pytest.raises(Blocked) as raised:
+            check(*arguments, CONFIG)
+        assert "kubectl" not in raised.value.message
