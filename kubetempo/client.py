@@ -139,6 +139,8 @@ def temporal_settings(address: str | None) -> ClientConnectConfig:
         raise Problem("InvalidConfiguration", f"Temporal's client settings: {error}") from None
     if address:
         settings["target_host"] = address
+    if key := settings.get("api_key"):
+        settings["api_key"] = key.strip()  # a Secret made from a file ends in a newline
     return settings
 
 

@@ -18,6 +18,7 @@ from activities.inventory import InventoryActivities
 from activities.replication import ReplicationActivities
 from activities.resourcesync import SyncActivities
 from activities.sharekube import PreviewActivities
+from kubetempo.client import temporal_settings
 from kubetempo.collecting.collector import Collector
 from kubetempo.config import Config
 from kubetempo.context import Context
@@ -42,7 +43,7 @@ from workers.lease import Lease, label_own_pod
 from workers.local.temporal import local_temporal
 from workers.preflight import check_rights, resolve_watches, warn_of_wildcards
 from workers.readapi import serve_inventories
-from workers.temporal import connect_temporal, new_worker, temporal_settings
+from workers.temporal import connect_temporal, new_worker
 from workflows import inventory
 from workflows.replication import ReplicationWorkflow
 from workflows.resourcesync import ResourceSyncWorkflow
@@ -156,8 +157,6 @@ class Controller:
     @asynccontextmanager
     async def _temporal(self, server: str) -> AsyncIterator[Temporal]:
         settings = temporal_settings(self.temporal_address)
-        if key := settings.get("api_key"):
-            settings["api_key"] = key.strip()  # a Secret made from a file ends in a newline
         if settings.get("target_host"):
             yield await connect_temporal(settings)
             return

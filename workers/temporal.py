@@ -22,7 +22,7 @@ from temporalio.converter import (
     DataConverter,
     JSONProtoPayloadConverter,
 )
-from temporalio.envconfig import ClientConfig, ClientConnectConfig
+from temporalio.envconfig import ClientConnectConfig
 from temporalio.runtime import LogForwardingConfig, LoggingConfig, Runtime, TelemetryConfig
 from temporalio.worker import (
     FixedSizeSlotSupplier,
@@ -76,17 +76,6 @@ CONVERTER = DataConverter(payload_converter_class=_payload_converter)  # type: i
 SANDBOX = SandboxedWorkflowRunner(
     restrictions=SandboxRestrictions.default.with_passthrough_modules("kubetempo", "workflows")
 )
-
-
-def temporal_settings(address: str | None) -> ClientConnectConfig:
-    """Temporal's own profiles and TEMPORAL_* variables. Without `target_host`, none is set up."""
-    try:
-        settings = ClientConfig.load_client_connect_config()
-    except (RuntimeError, ValueError, OSError) as error:
-        raise Problem("InvalidConfiguration", f"Temporal's client settings: {error}") from None
-    if address:
-        settings["target_host"] = address
-    return settings
 
 
 async def connect_temporal(settings: ClientConnectConfig) -> Client:

@@ -54,7 +54,8 @@ async def local_git(
 ) -> AsyncIterator[LocalGit]:
     """Give the same folder, port and token to start it again."""
     repository = folder.absolute() / "inventory.git"
-    create_repository(repository)
+    if not repository.exists():
+        create_repository(repository)
     port, token = port or free_port(), token or secrets.token_hex(16)
     authorization = b"Basic " + base64.b64encode(f"{USER}:{token}".encode())
 
