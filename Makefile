@@ -11,7 +11,7 @@ demo: $(READY)  ## Start a local cluster and Temporal, and show kubetempo at wor
 	@exec $(BIN)/kubetempo demo $(ARGS)
 
 test: $(READY)  ## Run the tests against real servers on loopback
-	@exec $(BIN)/pytest $(ARGS)
+	@exec $(BIN)/pytest --numprocesses=2 --dist=loadfile $(ARGS)
 
 chaos: $(READY)  ## Strike with faults, and check that nothing is lost: ARGS="--seed 2 --faults 100"
 	@exec $(BIN)/python -m tests.chaos $(ARGS)

@@ -72,7 +72,7 @@ async def test_a_late_namespace_is_collected_each_time_it_appears(home, ns, temp
 
     await appears("1")
     await home.at("").delete("Namespace", late)
-    await home.at("").lacks("Namespace", late, timeout=40)
+    await home.at("").lacks("Namespace", late)
     await db.holds()
     await appears("2")
 

@@ -174,7 +174,7 @@ async def test_a_crash_in_mid_export_leaves_the_old_rows_and_then_the_new(lab, f
     await db.holds(a="1", z="1")
 
     controller = await lab.start()
-    await db.holds(a="2", timeout=40)
+    await db.holds(a="2")
 
     # As if one more export had committed, but had been cut short of its record
     await inventory.reaches("Ready", "Exported")

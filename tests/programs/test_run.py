@@ -101,7 +101,7 @@ async def test_split_processes_share_the_work_and_a_standby_watcher_takes_over(l
     standby.process.popen.kill()
     await far.patch("ConfigMap", "a", data={"k": "after a crash"})
     last = await lab.start("watcher")
-    await far.has("ConfigMap", "b", data={"k": "after a crash"}, timeout=40)
+    await far.has("ConfigMap", "b", data={"k": "after a crash"})
     await last.process.stop(grace=20)
 
 

@@ -31,5 +31,5 @@ async def test_namespaces_with_a_source_or_a_replica_can_be_deleted(home, ns, so
     for namespace in (doomed, ns):
         await home.at("").delete("Namespace", namespace.name)
     for namespace in (doomed, ns):
-        await home.at("").lacks("Namespace", namespace.name, timeout=40)
+        await home.at("").lacks("Namespace", namespace.name)
     await lasting.lacks("ConfigMap", "shared")

@@ -35,7 +35,7 @@ async def test_a_late_namespace_is_served_each_time_it_appears(home, ns, source)
     assert await home.at("").get("Namespace", name) is None
     await (await home.namespace(name=name)).has("ConfigMap", "shared")
     await home.at("").delete("Namespace", name)
-    await home.at("").lacks("Namespace", name, timeout=40)
+    await home.at("").lacks("Namespace", name)
     await (await home.namespace(name=name)).has("ConfigMap", "shared")
     await eventually(lambda: _is_ready(shared))
 
@@ -149,7 +149,7 @@ async def test_one_failing_namespace_is_retried_and_holds_up_no_other(home, ns, 
     await (await home.namespace(prefix)).has("ConfigMap", "shared")
     assert list((await shared.workflow.status()).refusals) == [full.name]
     await full.delete("ResourceQuota", "none")
-    await full.has("ConfigMap", "shared", timeout=40)
+    await full.has("ConfigMap", "shared")
 
 
 async def test_among_many_refusals_a_retry_and_a_new_namespace_are_cheap(home, ns, source):

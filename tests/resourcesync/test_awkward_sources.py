@@ -19,8 +19,8 @@ async def test_a_target_namespace_that_is_deleted_and_made_again_is_served(remot
     demo = await sync(ns, "a", end("b", secret="far", namespace=far))
     await demo.reaches("Synced")
     await remote.at("").delete("Namespace", far.name)
-    await remote.at("").lacks("Namespace", far.name, timeout=40)
+    await remote.at("").lacks("Namespace", far.name)
     assert (await demo.condition())["status"] == "False"
     await remote.namespace(name=far.name)
-    await far.has("ConfigMap", "b", timeout=40, data={"k": "1"})
+    await far.has("ConfigMap", "b", data={"k": "1"})
     assert (await demo.workflow.status()).total < 20, "it waited between its retries"

@@ -158,6 +158,6 @@ async def test_a_namespace_deleted_credentials_first_says_how_to_get_out(
         return (await demo.condition())["message"].partition("regardless: kubectl ")[2]
 
     await home.kubectl(*(await eventually(advice)).split())
-    await home.at("").lacks("Namespace", ns.name, timeout=40)
+    await home.at("").lacks("Namespace", ns.name)
     assert await far.get("ConfigMap", "b")
     assert await far.get("ConfigMap", "c")

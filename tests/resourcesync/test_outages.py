@@ -133,7 +133,7 @@ async def test_the_origin_is_recorded_before_the_write(lab, far):
     assert (await demo.get())["status"] == {"sourceUid": ANY, "target": {"origin": "Creating"}}
 
     await lab.start()
-    await demo.reaches("Synced", timeout=40)
+    await demo.reaches("Synced")
     assert (await demo.get())["status"]["target"]["origin"] == "Created"
 
 

@@ -153,7 +153,7 @@ async def test_a_terminated_workflow_comes_back_and_rewrites_nothing(ns, sync):
     await demo.workflow.resync()
     before = await ns.get("ConfigMap", "b"), await demo.get()
     await demo.workflow.handle.terminate()
-    await demo.workflow.state("RUNNING", timeout=40)
+    await demo.workflow.state("RUNNING")
     await demo.workflow.resync()
     assert (await ns.get("ConfigMap", "b"), await demo.get()) == before
 

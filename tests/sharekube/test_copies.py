@@ -106,7 +106,7 @@ async def test_a_deleted_target_namespace_returns(home, ns, share):
     await demo.reaches("Ready")
     await home.at("").delete("Namespace", demo.target.name)
     await demo.reaches("Error", "NamespaceTerminating")
-    await demo.reaches("Ready", timeout=40)
+    await demo.reaches("Ready")
     assert await demo.target.get("ConfigMap", "a")
 
 

@@ -120,7 +120,7 @@ async def test_a_deletion_that_cannot_finish_says_how_to_get_out(home, ns, remot
     await local.reaches("Ready")
     await ns.delete("Secret", "staging")
     await home.at("").delete("Namespace", ns.name)
-    await run_command_in(await stuck.reaches("Expiring", "KubeconfigNotFound", timeout=40), home)
+    await run_command_in(await stuck.reaches("Expiring", "KubeconfigNotFound"), home)
     await ns.lacks("ShareKube", "demo")
     await ns.lacks("ShareKube", "local")
     assert await local.target.get("ConfigMap", "a") is None

@@ -134,7 +134,7 @@ class Namespace:
         request = Request("delete", "DELETE", path, body={"propagationPolicy": propagation})
         await self.cluster.admin.transport.call(request)
 
-    async def has(self, kind_name, name, timeout=20, **content):
+    async def has(self, kind_name, name, timeout=45, **content):
         """Wait until the object exists with exactly these top-level fields, and return it."""
 
         async def check():
@@ -145,7 +145,7 @@ class Namespace:
 
         return await eventually(check, timeout)
 
-    async def lacks(self, kind_name, name, timeout=20):
+    async def lacks(self, kind_name, name, timeout=45):
         async def check():
             assert await self.get(kind_name, name) is None
             return True

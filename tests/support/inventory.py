@@ -39,7 +39,7 @@ class Reconciled:
         conditions = (await self.status()).get("conditions", [])
         return next((c for c in conditions if c["type"] == type_), {})
 
-    async def reaches(self, type_, reason, timeout=20):
+    async def reaches(self, type_, reason, timeout=45):
         """Wait for a reason on a condition of the current generation, and return its message."""
 
         async def check():
@@ -52,7 +52,7 @@ class Reconciled:
 
         return await eventually(check, timeout)
 
-    async def shows(self, timeout=20, **fields):
+    async def shows(self, timeout=45, **fields):
         async def check():
             status = await self.status()
             assert {key: status.get(key) for key in fields} == fields
@@ -151,7 +151,7 @@ class Table(Reconciled):
     async def attributes(self):
         return {r["payload"]["name"]: r["payload"]["attributes"] for r in await self.records()}
 
-    async def holds(self, timeout=20, **values):
+    async def holds(self, timeout=45, **values):
         """Wait until the rows are exactly these objects, with these values of `v`."""
 
         async def check():

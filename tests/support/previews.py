@@ -55,7 +55,7 @@ class Preview:
     async def condition(self, type_="Ready"):
         return next(c for c in (await self.status())["conditions"] if c["type"] == type_)
 
-    async def reaches(self, phase, reason=None, timeout=20):
+    async def reaches(self, phase, reason=None, timeout=45):
         """Wait for a phase that reflects the current spec, and return the Ready message."""
 
         async def check():

@@ -50,7 +50,7 @@ class Sync:
         conditions = (await self.get()).get("status", {}).get("conditions", [])
         return next((c for c in conditions if c["type"] == type_), {})
 
-    async def reaches(self, reason, timeout=20):
+    async def reaches(self, reason, timeout=45):
         """Wait for a reason on the Ready condition, and return its message."""
 
         async def check():

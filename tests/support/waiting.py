@@ -3,7 +3,7 @@ import inspect
 import time
 
 
-async def eventually(check, timeout=20):
+async def eventually(check, timeout=45):
     """Poll `check` until it gives something truthy without a failed assertion, and return that."""
     deadline = time.monotonic() + timeout
     while True:

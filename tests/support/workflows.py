@@ -17,7 +17,7 @@ class Workflow:
         await self.state("RUNNING")
         return await self.handle.execute_update("resync_and_wait", result_type=Outcome)
 
-    async def state(self, wanted, timeout=20):
+    async def state(self, wanted, timeout=45):
         async def check():
             try:
                 return (await self.handle.describe()).status.name == wanted

@@ -33,6 +33,11 @@ def free_port(preferred: int = 0) -> int:
             port: int = probe.getsockname()[1]
             if port not in _handed_out:
                 _handed_out.add(port)
+                # A closed connection lingers for a minute, and keeps the kernel from offering the
+                # port to another process before our server has bound it.
+                probe.listen()
+                with socket.create_connection((LOOPBACK, port)):
+                    probe.accept()[0].close()
                 return port
 
 
