@@ -4,9 +4,10 @@ import asyncio
 import statistics
 import tempfile
 import time
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
-from contextlib import AbstractAsyncContextManager, asynccontextmanager
+from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable, Iterable
+from contextlib import AbstractAsyncContextManager, aclosing, asynccontextmanager
 from dataclasses import dataclass
+from itertools import count
 from pathlib import Path
 
 from kubetempo.api.objects import CONFIG_MAP, NAMESPACE, Kind, Object, name_of, namespace_of
@@ -66,8 +67,20 @@ class Bench:
         resource = await self.admin.discovery.resolve(CONFIG_MAP)
         selection = Selection(self.admin, resource, namespace, labels=ROUND, metadata_only=True)
         version = [page async for page in selection.pages()][-1]["metadata"]["resourceVersion"]
-        async with selection.watch(version, 3600) as events:
+        async with aclosing(_resuming(selection, version)) as events:
+            await anext(events)
             yield Observer(events)
+
+
+async def _resuming(selection: Selection, version: str) -> AsyncGenerator[Object, None]:
+    """A server ends a watch that falls behind a burst. An empty event says that it is open."""
+    for attempt in count():
+        async with selection.watch(version, 3600) as events:
+            if not attempt:
+                yield {}
+            async for event in events:
+                version = event["object"]["metadata"]["resourceVersion"]
+                yield event
 
 
 ROUND = "round"
