@@ -2,7 +2,7 @@
 
 import sys
 
-from benchmarks import commands, inventory, replication, resourcesync, sharekube, sinks
+from benchmarks import commands, inventory, readapi, replication, resourcesync, sharekube, sinks
 from benchmarks.bench import fresh_bench
 from workers.lifetime import run_until_stopped
 
@@ -12,6 +12,7 @@ FEATURES = {
     "sharekube": sharekube.measure,
     "inventory": inventory.measure,
     "sinks": sinks.measure,
+    "readapi": readapi.measure,
     "commands": commands.measure,
 }
 
