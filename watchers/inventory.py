@@ -175,12 +175,12 @@ class InventoryWatcher:
         reported = self._target_figures.get(key)
         if collection and reported and reported != _figures(collection):
             self._report(collection)
+            self._collector.update_gauges()
 
     def _report(self, collection: Collection) -> None:
         key, collection.awaited = collection.recipe.target.key, False
         self._target_figures[key] = _figures(collection)
         self._signals.send(key, hint("rows", str(next(self._versions))), urgent=False)
-        self._collector.update_gauges()
 
 
 def _figures(collection: Collection) -> object:

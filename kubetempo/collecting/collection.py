@@ -267,11 +267,10 @@ class Collection:
             if not self._rows[place]:
                 del self._rows[place]
         self.count += (old is None) - (row is None)
-        self._bytes[self._payer(place)] += (len(row.json) if row else 0) - (
-            len(old.json) if old else 0
-        )
-        if not self._bytes[self._payer(place)]:
-            del self._bytes[self._payer(place)]
+        payer = self._payer(place)
+        self._bytes[payer] += (len(row.json) if row else 0) - (len(old.json) if old else 0)
+        if not self._bytes[payer]:
+            del self._bytes[payer]
         if self.count < 2:
             self._note_rows()
         self._observer.row_changed(self, address)

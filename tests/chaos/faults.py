@@ -16,6 +16,7 @@ from kubetempo.problems import Problem
 from tests.chaos import model as m
 from tests.chaos.stack import PATIENCE, Stack, is_write, persist
 from tests.chaos.user import User
+from tests.support.brokers import frozen
 from tests.support.cluster import crd, unique
 from tests.support.proxy import hang_up
 from tests.support.waiting import eventually
@@ -118,15 +119,6 @@ async def caught_export(scene):
 
 def _new_item():
     return m.Address("ConfigMap", m.QUIET, unique("item"))
-
-
-@contextmanager
-def frozen(process):
-    process.popen.send_signal(signal.SIGSTOP)
-    try:
-        yield
-    finally:
-        process.popen.send_signal(signal.SIGCONT)
 
 
 @fault("workers", most=3)

@@ -1,6 +1,6 @@
 import asyncio
 
-from tests.chaos.faults import frozen
+from tests.support.brokers import frozen
 from tests.support.lab import CONTROLLER
 from tests.support.waiting import eventually
 
