@@ -1,13 +1,24 @@
-"""`make bench`: prints a Markdown table. Name features to run only those."""
+"""Measures kubetempo, the bare servers and the peers that you give, and prints a Markdown table."""
 
-import sys
+import argparse
 
-from benchmarks import commands, inventory, readapi, replication, resourcesync, sharekube, sinks
-from benchmarks.bench import fresh_bench
+from benchmarks import (
+    commands,
+    crowd,
+    inventory,
+    readapi,
+    replication,
+    resourcesync,
+    sharekube,
+    sinks,
+)
+from benchmarks.peers import Programs, add_options, programs_of
+from benchmarks.results import HEADER
 from workers.lifetime import run_until_stopped
 
-FEATURES = {
+PARTS = {
     "resourcesync": resourcesync.measure,
+    "crowd": crowd.measure,
     "replication": replication.measure,
     "sharekube": sharekube.measure,
     "inventory": inventory.measure,
@@ -17,14 +28,21 @@ FEATURES = {
 }
 
 
-async def main(names: list[str]) -> None:
-    print("| Work | kubetempo | Bare | Ratio |\n|---|---|---|---|")
-    for name in names:
-        async with fresh_bench() as bench:
-            async for row in FEATURES[name](bench):
-                print(f"| {row.work} | {row.ours} | {row.bare} | {row.ratio} |", flush=True)
+async def measure(parts: list[str], programs: Programs) -> None:
+    print(HEADER)
+    for part in parts:
+        async for row in PARTS[part](programs):
+            print(row, flush=True)
 
 
-if unknown := set(sys.argv[1:]) - FEATURES.keys():
-    sys.exit(f"unknown: {', '.join(unknown)}. The features are: {', '.join(FEATURES)}")
-run_until_stopped(main(sys.argv[1:] or list(FEATURES)))
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
+    parser.add_argument("parts", nargs="*", help=f"of {', '.join(PARTS)}; default: all")
+    add_options(parser)
+    options = parser.parse_args()
+    if unknown := [part for part in options.parts if part not in PARTS]:
+        parser.error(f"no part is called {unknown[0]}. The parts are: {', '.join(PARTS)}")
+    run_until_stopped(measure(options.parts or list(PARTS), programs_of(options)))
+
+
+main()

@@ -6,12 +6,16 @@ It reads nothing and checks nothing, so it shows what Temporal and the API serve
 import asyncio
 import sys
 from contextlib import AbstractAsyncContextManager
+from functools import partial
 from pathlib import Path
 
 from temporalio import activity
 
 from benchmarks.bare_workflow import BareWorkflow
-from benchmarks.bench import ROUND, Bench, payload
+from benchmarks.bench import ROUND, Bench, fresh_bench
+from benchmarks.contenders import Contender
+from benchmarks.results import BARE
+from benchmarks.syncs import NAMESPACE, SOURCE, content
 from kubetempo.api.objects import CONFIG_MAP, labels_of, name_of
 from kubetempo.kube.client import Selection
 from kubetempo.kube.home import HomeOptions, connect_home
@@ -19,13 +23,14 @@ from workers.lifetime import run_until_stopped
 from workers.local.processes import Process, environment_without, spawn
 from workers.temporal import connect_temporal, new_worker
 
-NAMESPACE = "bare"
 
-
-def running(bench: Bench) -> AbstractAsyncContextManager[Process]:
+def _start(bench: Bench) -> AbstractAsyncContextManager[Process]:
     command = [sys.executable, "-m", __name__, str(bench.kubeconfig), bench.temporal_address]
     environment = environment_without("TEMPORAL_") | {"PYTHONPATH": str(Path(__file__).parents[1])}
     return spawn(command, bench.folder / "bare.log", env=environment)
+
+
+BARE_WORKFLOW = Contender(BARE, partial(fresh_bench, []), _start)
 
 
 async def serve(kubeconfig: Path, address: str) -> None:
@@ -37,7 +42,7 @@ async def serve(kubeconfig: Path, address: str) -> None:
             body = {
                 "apiVersion": "v1",
                 "kind": "ConfigMap",
-                "data": payload(round_, int(round_.split("-")[0])),
+                "data": content(round_),
             }
             metadata = {"name": f"{name}-copy", "labels": {ROUND: round_}}
             place = await home.place(CONFIG_MAP, NAMESPACE, f"{name}-copy")
@@ -57,7 +62,7 @@ async def serve(kubeconfig: Path, address: str) -> None:
                 )
 
         resource = await home.discovery.resolve(CONFIG_MAP)
-        sources = Selection(home, resource, NAMESPACE, labels="source", metadata_only=True)
+        sources = Selection(home, resource, NAMESPACE, labels=SOURCE, metadata_only=True)
         async with (
             new_worker(temporal, [BareWorkflow], [apply], "bare"),
             sources.watch("", 3600) as events,

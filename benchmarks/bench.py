@@ -1,30 +1,29 @@
 """The stack that benchmarks run on, and the stopwatch."""
 
 import asyncio
-import statistics
 import tempfile
 import time
-from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable, Iterable
-from contextlib import AbstractAsyncContextManager, aclosing, asynccontextmanager
-from dataclasses import dataclass
+from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable, Iterable, Sequence
+from contextlib import AbstractAsyncContextManager, AsyncExitStack, aclosing, asynccontextmanager
+from dataclasses import dataclass, replace
 from itertools import count
 from pathlib import Path
+
+import psutil
+import yaml
 
 from kubetempo.api.objects import CONFIG_MAP, NAMESPACE, Kind, Object, name_of, namespace_of
 from kubetempo.concurrency import for_each
 from kubetempo.kube.client import Client, Selection
-from workers.local.audit import AuditLog
+from kubetempo.manifests import to_yaml
+from workers.local.audit import AuditedRequest, AuditLog
 from workers.local.cluster import LocalCluster, local_cluster
 from workers.local.controller import LocalController, install, local_controller
+from workers.local.processes import Process
 from workers.local.temporal import local_temporal
 
-
-@dataclass(frozen=True)
-class Row:
-    work: str
-    ours: str
-    bare: str = ""
-    ratio: str = ""
+_PATIENCE = 1800  # seconds; some peers make five requests a second
+_CALM_SECONDS = 0.6
 
 
 @dataclass(frozen=True)
@@ -36,6 +35,7 @@ class Bench:
     temporal_address: str
     writer: Client
     """The client that `put` uses."""
+    temporal: Process | None = None
 
     @property
     def admin(self) -> Client:
@@ -62,9 +62,31 @@ class Bench:
     async def namespaces(self, names: Iterable[str]) -> None:
         await for_each(names, lambda name: self.put(NAMESPACE, "", name))
 
+    def requests(self, mark: int) -> list[AuditedRequest]:
+        """What the contender has asked of the API server since `mark`, watches aside."""
+        return [request for request in self.audit.since(mark) if request.verb != "watch"]
+
+    async def settle(self) -> None:
+        """Wait until the contender has stopped asking, and the servers have caught up."""
+
+        async def is_calm() -> bool:
+            mark, used = self.audit.mark(), sum(map(cpu_seconds, self._servers()))
+            await asyncio.sleep(_CALM_SECONDS)
+            used = sum(map(cpu_seconds, self._servers())) - used
+            return used < _CALM_SECONDS / 4 and not self.requests(mark)
+
+        async with asyncio.timeout(_PATIENCE):
+            while not await is_calm():
+                pass
+
+    def _servers(self) -> list[Process]:
+        return [self.cluster.api_server, *filter(None, [self.temporal])]
+
     @asynccontextmanager
-    async def observer(self, namespace: str = "") -> AsyncIterator["Observer"]:
-        resource = await self.admin.discovery.resolve(CONFIG_MAP)
+    async def observer(
+        self, namespace: str = "", kind: Kind = CONFIG_MAP
+    ) -> AsyncIterator["Observer"]:
+        resource = await self.admin.discovery.resolve(kind)
         selection = Selection(self.admin, resource, namespace, labels=ROUND, metadata_only=True)
         version = [page async for page in selection.pages()][-1]["metadata"]["resourceVersion"]
         async with aclosing(_resuming(selection, version)) as events:
@@ -99,7 +121,7 @@ class Observer:
         """Seconds from the start of `change` until every copy bears the round's label."""
         missing, started = set(copies), time.perf_counter()
         changing = asyncio.ensure_future(change)
-        async with asyncio.timeout(600):
+        async with asyncio.timeout(_PATIENCE):
             while missing:
                 obj = (await anext(self.events))["object"]
                 if obj["metadata"].get("labels", {}).get(ROUND) == round_:
@@ -110,21 +132,43 @@ class Observer:
 
 
 @asynccontextmanager
-async def fresh_bench() -> AsyncIterator[Bench]:
-    with tempfile.TemporaryDirectory(prefix="kubetempo-bench-") as name:
-        folder = Path(name)
+async def fresh_bench(
+    definitions: Sequence[Object] | None = None, *, temporal: bool = True
+) -> AsyncIterator[Bench]:
+    """With kubetempo's manifests, or else with `definitions` and an account that may do all."""
+    async with AsyncExitStack() as stack:
+        folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="kubetempo-bench-")))
         audit = AuditLog(folder / "audit.log")
-        async with (
-            local_temporal(folder / "temporal") as temporal,
-            local_cluster(folder / "cluster", audit.flags()) as cluster,
-        ):
-            yield Bench(
-                folder, cluster, audit, await install(cluster, {}), temporal.address, cluster.admin
+        cluster = await stack.enter_async_context(local_cluster(folder / "cluster", audit.flags()))
+        if definitions is None:
+            kubeconfig = await install(cluster, {})
+        else:
+            kubeconfig = await _install_for_others(cluster, definitions)
+        bench = Bench(folder, cluster, audit, kubeconfig, "", cluster.admin)
+        if temporal:  # as `kubetempo run` starts it
+            server = await stack.enter_async_context(
+                local_temporal(folder / "temporal", on_disk=True)
             )
+            bench = replace(bench, temporal_address=server.address, temporal=server.process)
+        yield bench
+
+
+async def _install_for_others(cluster: LocalCluster, definitions: Sequence[Object]) -> Path:
+    """A service account, since the API server queues and audits those like kubetempo's own."""
+    if definitions:
+        await cluster.kubectl("apply", "--server-side", "-f", "-", stdin=to_yaml(definitions))
+        await cluster.kubectl("wait", "--for=condition=Established", "crd", "--all")
+    await cluster.kubectl("-n", "kube-system", "create", "serviceaccount", "other")
+    rights = ["--clusterrole=cluster-admin", "--serviceaccount=kube-system:other"]
+    await cluster.kubectl("create", "clusterrolebinding", "other", *rights)
+    token = await cluster.kubectl("-n", "kube-system", "create", "token", "other", "--duration=24h")
+    kubeconfig = cluster.folder / "other.kubeconfig"
+    kubeconfig.write_text(yaml.safe_dump(cluster.kubeconfig_for(token.strip())))
+    return kubeconfig
 
 
 async def until(condition: Callable[[], Awaitable[bool]]) -> None:
-    async with asyncio.timeout(900):
+    async with asyncio.timeout(_PATIENCE):
         while not await condition():
             await asyncio.sleep(0.2)
 
@@ -141,22 +185,10 @@ async def quiet(controller: LocalController) -> None:
     await until(is_idle)
 
 
+def cpu_seconds(process: Process) -> float:
+    used = psutil.Process(process.popen.pid).cpu_times()
+    return used.user + used.system
+
+
 def payload(round_: str, size: int) -> Object:
     return {"value": round_.ljust(size, "x")}
-
-
-def compared(work: str, ours: list[float], bare: list[float]) -> Row:
-    return Row(
-        work,
-        spread(ours),
-        spread(bare),
-        f"{statistics.median(ours) / statistics.median(bare):.2f}x",
-    )
-
-
-def spread(seconds: list[float]) -> str:
-    """The median and the quartiles."""
-    low, median, high = statistics.quantiles(seconds, n=4, method="inclusive")
-    if median < 1:
-        return f"{median * 1000:.1f} ms ({low * 1000:.1f} to {high * 1000:.1f})"
-    return f"{median:.2f} s ({low:.2f} to {high:.2f})"

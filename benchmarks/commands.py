@@ -6,57 +6,31 @@ import time
 from collections.abc import AsyncIterator
 from pathlib import Path
 
-from benchmarks.bench import Bench, Row, compared, payload, quiet
+from benchmarks.bench import Bench, fresh_bench, payload, quiet
+from benchmarks.peers import Programs
+from benchmarks.results import Row, compared
 from kubetempo.api import marks
 from kubetempo.api.objects import CONFIG_MAP
-from kubetempo.api.resourcesync import ResourceSync
-from kubetempo.concurrency import for_each
 from workers.local.processes import environment_without
 
 _ROUNDS = 5
 _TARGETS = 1000
-_SYNCS = 5000
 
 
-async def measure(bench: Bench) -> AsyncIterator[Row]:
-    for rows in (_plan(bench), _status(bench)):
-        async for row in rows:
-            yield row
+async def measure(_: Programs) -> AsyncIterator[Row]:
+    async with fresh_bench() as bench:
+        await bench.namespaces(["platform", *(f"team-{n}" for n in range(_TARGETS))])
+        wish = {"annotations": {marks.REPLICATE_TO: "team-*"}}
+        await bench.put(CONFIG_MAP, "platform", "shared", wish, data=payload("1", 1000))
+        await bench.settle()
+        work, read = f"`plan`, {_TARGETS:,} replicas", "namespaces,configmaps"
+        yield await race(bench, f"{work} to create", ["plan"], "1,000 to create", read)
+        async with bench.controller() as controller:
+            await quiet(controller)
+        yield await race(bench, f"{work} in place", ["plan"], "nothing to do", read)
 
 
-async def _plan(bench: Bench) -> AsyncIterator[Row]:
-    await bench.namespaces(["platform", *(f"team-{n}" for n in range(_TARGETS))])
-    wish = {"annotations": {marks.REPLICATE_TO: "team-*"}}
-    await bench.put(CONFIG_MAP, "platform", "shared", wish, data=payload("1", 1000))
-    plan, read = ["plan"], "namespaces,configmaps"
-    yield await _race(
-        bench, f"`plan`, {_TARGETS:,} replicas to create", plan, "1,000 to create", read
-    )
-    async with bench.controller() as controller:
-        await quiet(controller)
-    yield await _race(bench, f"`plan`, {_TARGETS:,} replicas in place", plan, "nothing to do", read)
-
-
-async def _status(bench: Bench) -> AsyncIterator[Row]:
-    await bench.namespaces(["syncs"])
-    await bench.put(CONFIG_MAP, "syncs", "shared", data=payload("1", 1000))
-    await for_each(range(_SYNCS), lambda n: _add_sync(bench, n))
-    status = ["status", "-n", "syncs", f"--temporal-address={bench.temporal_address}"]
-    async with bench.controller() as controller:
-        await quiet(controller)
-        last = f"resourcesync/syncs/sync-{_SYNCS - 1}"
-        yield await _race(bench, f"`status`, {_SYNCS:,} syncs", status, last, "resourcesyncs")
-
-
-async def _add_sync(bench: Bench, number: int) -> None:
-    def end(name: str) -> object:
-        return {"resourceRef": {"apiVersion": "v1", "kind": "ConfigMap", "name": name}}
-
-    spec = {"source": end("shared"), "target": end(f"copy-{number}")}
-    await bench.put(ResourceSync.KIND, "syncs", f"sync-{number}", spec=spec)
-
-
-async def _race(bench: Bench, work: str, words: list[str], expected: str, resources: str) -> Row:
+async def race(bench: Bench, work: str, words: list[str], expected: str, resources: str) -> Row:
     """The first round warms the caches of both, and does not count."""
     (config := bench.folder / "config.yaml").write_text("{}")
     kubetempo = [sys.executable, "-P", "-m", "workers", *words, f"--config={config}"]

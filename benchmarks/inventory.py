@@ -12,7 +12,9 @@ from typing import Any
 import asyncpg
 import orjson
 
-from benchmarks.bench import Bench, Row, compared, quiet, spread, until
+from benchmarks.bench import Bench, fresh_bench, quiet, until
+from benchmarks.peers import Programs
+from benchmarks.results import Row, alone, compared
 from kubetempo.api.kollect.common import API_VERSION
 from kubetempo.api.objects import CONFIG_MAP, SECRET, Kind, Object
 from kubetempo.concurrency import for_each
@@ -82,7 +84,13 @@ class _Shop:
         return times
 
 
-async def measure(bench: Bench) -> AsyncIterator[Row]:
+async def measure(_: Programs) -> AsyncIterator[Row]:
+    async with fresh_bench() as bench:
+        async for row in _grow(bench):
+            yield row
+
+
+async def _grow(bench: Bench) -> AsyncIterator[Row]:
     await bench.namespaces([_HOME])
     async with local_postgres() as postgres, local_git(bench.folder / "git") as git:
         shop = _Shop(bench, await asyncpg.connect(postgres.dsn), git)
@@ -125,8 +133,8 @@ async def _to_postgres(
     await quiet(controller)
     bare, records = await _list_and_copy(shop)
     work = f"First export of {size:,} rows to Postgres"
-    memory = f"{ours:.2f} s, {controller.peak_memory():.0f} MiB"
-    yield Row(work, memory, f"{bare:.2f} s", f"{ours / bare:.2f}x")
+    yield compared(work, [ours], [bare])
+    yield alone(f"Peak memory with {size:,} rows", [controller.peak_memory()], "MiB")
 
     exports: asyncio.Queue[None] = asyncio.Queue()
 
@@ -150,7 +158,7 @@ async def _to_postgres(
             return bool(await sql.fetchval(changed, round_) == 1000)
 
         await until(all_arrived)
-        yield Row(f"1,000 changes in {took:.1f} s", f"{exports.qsize()} exports")
+        yield alone(f"1,000 changes in {took:.1f} s", [exports.qsize()], "exports")
     await sql.remove_listener("exported", listener)
     await shop.remove("kinv", "all")
     await sql.execute("DROP TABLE items, bare")
@@ -209,4 +217,4 @@ async def _to_git(shop: _Shop, size: int, layout: str) -> Row:
     changes = await shop.time_changes(size, 7, pushed)
     await shop.remove("kinv", "all")
     work = f"Change to its commit in Git, at {size:,} rows, {layout}"
-    return Row(work, f"{spread(changes)}; first export {first:.1f} s")
+    return alone(work, changes, note=f"first export {first:.1f} s")

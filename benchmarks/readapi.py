@@ -5,7 +5,9 @@ from collections.abc import AsyncIterator
 
 import aiohttp
 
-from benchmarks.bench import Bench, Row, payload, spread, until
+from benchmarks.bench import Bench, fresh_bench, payload, until
+from benchmarks.peers import Programs
+from benchmarks.results import Row, alone
 from kubetempo.api.kollect.common import API_VERSION
 from kubetempo.api.objects import CONFIG_MAP, Kind, Object
 from kubetempo.concurrency import for_each
@@ -16,7 +18,13 @@ _HOME = "shop"
 _OBJECTS = 1000
 
 
-async def measure(bench: Bench) -> AsyncIterator[Row]:
+async def measure(_: Programs) -> AsyncIterator[Row]:
+    async with fresh_bench() as bench:
+        async for row in _serve(bench):
+            yield row
+
+
+async def _serve(bench: Bench) -> AsyncIterator[Row]:
     async def declare(kind: str, name: str, **spec: object) -> None:
         await bench.put(Kind(API_VERSION, kind), _HOME, name, spec=spec)
 
@@ -58,12 +66,12 @@ async def _requests(session: aiohttp.ClientSession, rows: int) -> AsyncIterator[
 
     await until(is_whole)
     for work, query in (
-        ("Last page of 500", f"offset={rows - 500}"),
-        ("Filter by name", "name=c7"),
+        ("last page of 500", f"offset={rows - 500}"),
+        ("filter by name", "name=c7"),
     ):
         times = []
         for _ in range(30):
             began = time.perf_counter()
             assert (await get(query))["items"]
             times.append(time.perf_counter() - began)
-        yield Row(f"{work}, at {rows:,} rows", spread(times))
+        yield alone(f"Read API: {work}, at {rows:,} rows", times)

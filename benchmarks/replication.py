@@ -1,116 +1,138 @@
-"""From the edit of a source to the write of its last replica."""
+"""From the edit of a source to its last replica, and from a new namespace to its replicas."""
 
 import asyncio
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Awaitable
 from dataclasses import replace
-from itertools import count
+from itertools import count, product
 
-from benchmarks.bench import ROUND, Bench, Observer, Row, compared, payload, quiet, spread
-from kubetempo.api import marks
-from kubetempo.api.objects import CONFIG_MAP, NAMESPACE, SECRET
+from benchmarks.bench import ROUND, Bench, fresh_bench
+from benchmarks.contenders import KUBETEMPO, Contender, Entrant, entering, in_turns
+from benchmarks.peers import KUBERNETES_REPLICATOR, UNI_REPLICATOR, Programs
+from benchmarks.replicators import HOME, PREFIX, publish, replicators, secret_data
+from benchmarks.results import BARE, OURS, Figure, Row
+from kubetempo.api.objects import NAMESPACE, SECRET, Object, name_of
 from kubetempo.concurrency import for_each
+from kubetempo.kube.client import Selection
 from kubetempo.kube.home import HomeOptions, connect_home
 
-_HOME = "platform"
-_rounds = count()
+_SOURCES = [f"shared-{n}" for n in range(20)]
+_numbers = count()
 
 
-async def measure(bench: Bench) -> AsyncIterator[Row]:
-    await bench.namespaces([_HOME])
-    async with bench.observer() as observer:
-        for width, rounds in ((1000, 7), (5000, 3)):
-            names = [f"team-{n}" for n in range(width)]
-            await bench.namespaces(names)
-            await _populated(bench, names[-1])
-            yield await _fan_out(bench, observer, names, rounds)
-        async for row in _one_at_a_time(bench, observer):
-            yield row
-    yield await _memory(bench)
+async def measure(programs: Programs) -> AsyncIterator[Row]:
+    peers = replicators(programs)
+    yield await fan_out("Update replicated to 1,000 namespaces", [KUBETEMPO, *peers], 1000, 7)
+    yield await fan_out("Update replicated to 5,000 namespaces", [KUBETEMPO], 5000, 3)
+    # uni-replicator does not watch namespaces.
+    watching = [KUBETEMPO, *(peer for peer in peers if peer.name != UNI_REPLICATOR.name)]
+    figures = {contender.name: await _new_namespaces(contender) for contender in watching}
+    yield Row(f"A new namespace among 1,000 targets of {len(_SOURCES)} sources", figures)
 
 
-async def _populated(bench: Bench, namespace: str) -> None:
-    """Wait until the cluster's own controllers are done with the new namespaces."""
-    place = await bench.admin.place(CONFIG_MAP, namespace, "kube-root-ca.crt")
-    while not await place.get():
-        await asyncio.sleep(0.5)
-    await asyncio.sleep(2)
+async def fan_out(
+    work: str,
+    contenders: list[Contender],
+    width: int,
+    rounds: int,
+    sources: int = 1,
+    size: int = 1000,
+) -> Row:
+    """Every source is edited at once, and has the same `width` targets."""
+    targets, names = _targets(width), [f"shared-{n}" for n in range(sources)]
+    paces: dict[str, str] = {}
+
+    async def edit(entrant: Entrant) -> float:
+        bench, round_ = entrant.bench, str(next(_numbers))
+        if entrant.name == BARE:
+            copies = product(targets, names)
+            change = for_each(copies, lambda copy: _apply_bare(bench, *copy, round_, size))
+        else:
+            change = for_each(
+                names, lambda n: publish(entrant.name, bench, n, round_, targets, size)
+            )
+        mark = bench.audit.mark()
+        async with bench.observer(kind=SECRET) as observer:
+            took = await observer.time(change, round_, product(targets, names))
+        paces[entrant.name] = f"{len(bench.requests(mark)) / took:,.0f} requests/s"
+        return took
+
+    async def rest(entrant: Entrant) -> None:
+        await entrant.bench.settle()
+
+    async with (
+        entering(contenders) as entrants,
+        fresh_bench([], temporal=False) as plain,
+        connect_home(HomeOptions(plain.kubeconfig)) as client,
+    ):
+        entrants.insert(1, Entrant(BARE, replace(plain, writer=client), plain.cluster.api_server))
+        for entrant in entrants:
+            await entrant.bench.namespaces([HOME, *targets])
+            await rest(entrant)
+        # Untimed, so all at once: it takes the slow ones many minutes.
+        await asyncio.gather(*(in_turns([entrant], 1, edit, rest) for entrant in entrants))
+        figures = await in_turns(entrants, rounds, edit, rest)
+    for peer in figures.keys() - {OURS, BARE}:
+        figures[peer] = replace(figures[peer], note=paces[peer])
+    return Row(work, figures)
 
 
-async def _fan_out(bench: Bench, observer: Observer, names: list[str], rounds: int) -> Row:
-    """The baseline runs with the controller stopped, so that it does not pay for our watches."""
-    ours, bare = [], []
-    for _ in range(rounds):
-        async with bench.controller() as controller:
-            await _edit(bench, observer, names)  # warms connections and caches
-            await quiet(controller)
-            ours.append(await _edit(bench, observer, names))
-            await quiet(controller)
-        async with connect_home(HomeOptions(bench.kubeconfig)) as client:
-            writer = replace(bench, writer=client)
-            await _apply_bare(writer, observer, names)
-            bare.append(await _apply_bare(writer, observer, names))
-    return compared(f"Update replicated to {len(names):,} namespaces", ours, bare)
-
-
-async def _edit(bench: Bench, observer: Observer, names: list[str]) -> float:
-    round_ = str(next(_rounds))
-    metadata = {"labels": {ROUND: round_}, "annotations": {marks.REPLICATE_TO: "team-*"}}
-    edit = bench.put(CONFIG_MAP, _HOME, "shared", metadata, data=payload(round_, 1000))
-    return await observer.time(edit, round_, ((name, "shared") for name in names))
-
-
-async def _apply_bare(bench: Bench, observer: Observer, names: list[str]) -> float:
-    """The objects are a replica's size, but not marked as one."""
-    round_ = str(next(_rounds))
-    annotations = {
-        "example.com/source-namespace": _HOME,
-        "example.com/source-hash": round_.zfill(64),
-    }
+def _apply_bare(
+    bench: Bench, namespace: str, name: str, round_: str, size: int
+) -> Awaitable[Object]:
+    """An object of a replica's size."""
     metadata = {
         "labels": {ROUND: round_, "example.com/managed": "true"},
-        "annotations": annotations,
+        "annotations": {"example.com/from": HOME, "example.com/hash": round_.zfill(64)},
     }
-    data = payload(round_, 1000)
-    applies = for_each(names, lambda name: bench.put(CONFIG_MAP, name, "bare", metadata, data=data))
-    return await observer.time(applies, round_, ((name, "bare") for name in names))
+    return bench.put(SECRET, namespace, name, metadata, data=secret_data(round_, size))
 
 
-async def _one_at_a_time(bench: Bench, observer: Observer) -> AsyncIterator[Row]:
-    source = await (await bench.admin.place(CONFIG_MAP, _HOME, "shared")).get()
-    assert source
-    round_ = source["metadata"]["labels"][ROUND]
+async def _new_namespaces(contender: Contender) -> Figure:
+    targets, round_ = _targets(1000), str(next(_numbers))
 
-    async def add(name: str) -> None:
-        await bench.put(NAMESPACE, "", name)
+    async def populate(namespaces: list[str]) -> None:
+        await bench.namespaces([HOME, *namespaces])
+        await bench.settle()
+        change = for_each(_SOURCES, lambda name: publish(contender.name, bench, name, round_, []))
+        async with bench.observer(kind=SECRET) as observer:
+            await observer.time(change, round_, product(namespaces, _SOURCES))
 
-    async def damage(name: str) -> None:
-        place = await bench.admin.place(CONFIG_MAP, name, "shared")
-        await place.merge({"metadata": {"labels": {ROUND: "damaged"}}})
-
-    mark = bench.audit.mark()
-    async with bench.controller() as controller:
-        await quiet(controller)
-        writes = sum(request.writes for request in bench.audit.since(mark))
-        yield Row("Restart with 5,000 replicas", f"{writes} writes")
-        for work, change in (("One new namespace", add), ("One replica repaired", damage)):
-            times, mark, names = [], bench.audit.mark(), [f"team-new-{n}" for n in range(30)]
-            for name in names:
-                times.append(await observer.time(change(name), round_, [(name, "shared")]))
-                await asyncio.sleep(0.05)
-            requests = sum(request.verb != "watch" for request in bench.audit.since(mark))
-            yield Row(
-                f"{work} among 5,000", f"{spread(times)}, {requests / len(names):.0f} requests"
+    async def add(_: Contender) -> float:
+        name = f"{PREFIX}new-{next(_numbers)}"
+        async with bench.observer(name, SECRET) as observer:
+            return await observer.time(
+                bench.put(NAMESPACE, "", name), round_, product([name], _SOURCES)
             )
 
+    async def rest(_: Contender) -> None:
+        await bench.settle()
+        await asyncio.sleep(2)  # a rate limiter's bucket fills again
 
-async def _memory(bench: Bench) -> Row:
-    async def peak() -> float:
-        async with bench.controller() as controller:
-            await quiet(controller)
-            return controller.peak_memory()
+    async with contender.stage() as bench:
+        # At its pace the 20,000 replicas would take an hour, so it makes those of one namespace.
+        is_slow = contender.name == KUBERNETES_REPLICATOR.name
+        if is_slow:
+            async with contender.start(bench):
+                await populate(targets[:1])
+            await _duplicate(bench, targets[0], targets[1:])
+        async with contender.start(bench):
+            if not is_slow:
+                await populate(targets)
+            await rest(contender)
+            return (await in_turns([contender], 11, add, rest))[contender.name]
 
-    before, data = await peak(), {"value": "eHh4" * 66_667}
-    await for_each(range(2000), lambda n: bench.put(SECRET, _HOME, f"unrelated-{n}", data=data), 4)
-    after = await peak()
-    work = "Peak memory with 400 MB of unrelated Secrets, and without"
-    return Row(work, f"{after:.0f} MiB", f"{before:.0f} MiB", f"{after / before:.2f}x")
+
+async def _duplicate(bench: Bench, model: str, namespaces: list[str]) -> None:
+    resource = await bench.admin.discovery.resolve(SECRET)
+    secrets = [secret async for secret in Selection(bench.admin, resource, model).items()]
+
+    def put(namespace: str, secret: Object) -> Awaitable[Object]:
+        metadata = {key: secret["metadata"][key] for key in ("labels", "annotations")}
+        return bench.put(SECRET, namespace, name_of(secret), metadata, data=secret["data"])
+
+    await bench.namespaces(namespaces)
+    await for_each(product(namespaces, secrets), lambda pair: put(*pair))
+
+
+def _targets(width: int) -> list[str]:
+    return [f"{PREFIX}{n}" for n in range(width)]

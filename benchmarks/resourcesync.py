@@ -1,104 +1,91 @@
-"""From the edit of a source to the write of its target."""
+"""From the edit of a source to the write of its target, in one cluster and between two."""
 
 import asyncio
-import time
-from collections.abc import AsyncIterator, Awaitable
-from itertools import count
+from base64 import b64encode
+from collections.abc import AsyncIterator
+from functools import partial
 
-from benchmarks import bare
-from benchmarks.bench import ROUND, Bench, Observer, Row, compared, payload, quiet, spread
-from kubetempo.api.objects import CONFIG_MAP
-from kubetempo.api.resourcesync import ResourceSync
-from kubetempo.concurrency import for_each
+import yaml
 
-OURS = "ours"
+from benchmarks.bare import BARE_WORKFLOW
+from benchmarks.bench import fresh_bench
+from benchmarks.contenders import KUBETEMPO, Entrant, entering, in_turns
+from benchmarks.distance import at_a_distance
+from benchmarks.peers import SINKER, Programs, given
+from benchmarks.results import BARE, Figure, Row
+from benchmarks.syncs import NAMESPACE, Syncer, syncing
+from kubetempo.api.objects import SECRET
+
 _MANY = 1000
-_THINK_SECONDS = 0.03  # lets Temporal finish its bookkeeping, so that each edit finds it idle
-_rounds = count()
+_ROUND_TRIP = 0.02
 
 
-async def measure(bench: Bench) -> AsyncIterator[Row]:
-    await bench.namespaces([OURS, bare.NAMESPACE])
-    names = [f"s{n}" for n in range(_MANY)]
+async def measure(programs: Programs) -> AsyncIterator[Row]:
+    async with entering([KUBETEMPO, BARE_WORKFLOW, *given(programs, SINKER)]) as entrants:
+        for rows in (_one, _far, _many):
+            async for row in rows(entrants):
+                yield row
+
+
+async def _one(entrants: list[Entrant]) -> AsyncIterator[Row]:
+    async with syncing(entrants) as syncers:
+        await in_turns(syncers, 1, lambda syncer: syncer.add(["one"]), _settle)
+        marks, rounds = {syncer.name: syncer.home.audit.mark() for syncer in syncers}, 300
+        yield Row("Sync of 1 KB", await in_turns(syncers, rounds, partial(_edit, "one", 1000)))
+        requests = {s.name: len(s.home.requests(marks[s.name])) / rounds for s in syncers}
+        yield Row("API requests for it", {name: Figure([n], "") for name, n in requests.items()})
+        yield Row("Sync of 1 MB", await in_turns(syncers, 30, partial(_edit, "one", 1_000_000)))
+
+
+async def _far(entrants: list[Entrant]) -> AsyncIterator[Row]:
+    entrants = [entrant for entrant in entrants if entrant.name != BARE]
     async with (
-        bare.running(bench),
-        bench.observer() as observer,
+        fresh_bench([], temporal=False) as far,
+        at_a_distance(far.cluster.server, _ROUND_TRIP) as url,
     ):
-        async with bench.controller() as controller:
-            await _add_syncs(bench, observer, names[:1])
-            await quiet(controller)
-            watches = await controller.metric("kubetempo_watches")
-            for label, size, rounds in (("1 KB", 1000, 300), ("1 MB", 1_000_000, 30)):
-                passes, mark = await controller.metric("kubetempo_passes_total"), bench.audit.mark()
-                ours, theirs = await _alternate(bench, observer, names[:1], size, rounds)
-                yield compared(f"Sync of {label}, edit to written", ours, theirs)
-            await quiet(controller)
-            passes = await controller.metric("kubetempo_passes_total") - passes
-            requests = [
-                r
-                for r in bench.audit.since(mark)
-                if r.verb != "watch" and r.namespace != bare.NAMESPACE
-            ]
-            yield Row("API requests per change", f"{len(requests) / rounds:.2f}")
-            yield Row("Passes per change", f"{passes / rounds:.2f}")
-
-            await _add_syncs(bench, observer, names)
-            await quiet(controller)
-            more = await controller.metric("kubetempo_watches")
-            yield Row(f"Watches with 1 and with {_MANY:,} syncs", f"{watches:.0f} and {more:.0f}")
-            yield compared(
-                f"{_MANY:,} sources edited at once",
-                *await _alternate(bench, observer, names, 1000, 3),
-            )
-
-        mark = bench.audit.mark()
-        async with bench.controller() as controller:
-            started, during = time.perf_counter(), []
-            while await controller.metric("kubetempo_passes_total") < _MANY:
-                during.append(await _edit(bench, observer, OURS, names[-1:], 1000))
-                await asyncio.sleep(0.25)
-            await quiet(controller)
-            written = {r.name for r in bench.audit.since(mark) if r.writes} - {f"{names[-1]}-copy"}
-            took = time.perf_counter() - started
-            yield Row(
-                f"Restart with {_MANY:,} syncs", f"swept in {took:.0f} s, {len(written)} writes"
-            )
-            yield Row("Edit to written during that sweep", spread(during))
-            megabytes = await controller.metric("process_resident_memory_bytes") / 2**20
-            yield Row(f"Memory with {_MANY:,} syncs", f"{megabytes:.0f} MiB")
+        await far.namespaces([NAMESPACE])
+        kubeconfig = yaml.safe_load(far.kubeconfig.read_text())
+        kubeconfig["clusters"][0]["cluster"]["server"] = url
+        data = {"config": b64encode(yaml.safe_dump(kubeconfig).encode()).decode()}
+        for entrant in entrants:
+            await entrant.bench.put(SECRET, NAMESPACE, "far", data=data)
+        for role, direction in (("target", "to"), ("source", "from")):
+            async with syncing(entrants, **{role: far}) as syncers:
+                work = f"Sync {direction} a cluster {_ROUND_TRIP * 1000:.0f} ms away"
+                yield Row(work, await _across(syncers, role))
+        for entrant in entrants:  # or they would go on knocking at a cluster that is gone
+            await entrant.bench.cluster.kubectl("-n", NAMESPACE, "delete", "resourcesyncs", "--all")
 
 
-async def _add_syncs(bench: Bench, observer: Observer, names: list[str]) -> None:
-    def end(name: str) -> object:
-        return {"resourceRef": {"apiVersion": "v1", "kind": "ConfigMap", "name": name}}
+async def _across(syncers: list[Syncer], role: str) -> dict[str, Figure]:
+    cluster = {
+        "namespace": NAMESPACE,
+        "kubeConfig": {"secretRef": {"name": "far", "key": "config"}},
+    }
 
-    def add(name: str) -> Awaitable[object]:
-        return bench.put(
-            ResourceSync.KIND, OURS, name, spec={"source": end(name), "target": end(f"{name}-copy")}
-        )
+    def names(syncer: Syncer) -> list[str]:
+        return [f"{role}-{syncer.name.lower()}"]  # the far cluster is shared
 
-    await for_each(names, add)
-    await _alternate(bench, observer, names, 1000, 1)
+    async def rest(_: Syncer) -> None:
+        await asyncio.sleep(10 * _ROUND_TRIP)  # for the echo, and what a contender does about it
 
-
-async def _alternate(
-    bench: Bench, observer: Observer, names: list[str], size: int, rounds: int
-) -> tuple[list[float], list[float]]:
-    """Time kubetempo and the baseline turn by turn, so that both meet the same machine."""
-    times: dict[str, list[float]] = {OURS: [], bare.NAMESPACE: []}
-    for _ in range(rounds):
-        for namespace, series in times.items():
-            series.append(await _edit(bench, observer, namespace, names, size))
-            await asyncio.sleep(_THINK_SECONDS)
-    return times[OURS], times[bare.NAMESPACE]
+    await in_turns(syncers, 1, lambda s: s.add(names(s), **{role: cluster}), _settle)
+    return await in_turns(syncers, 40, lambda syncer: syncer.edit(names(syncer)), rest)
 
 
-async def _edit(
-    bench: Bench, observer: Observer, namespace: str, names: list[str], size: int
-) -> float:
-    round_ = f"{size}-{next(_rounds)}"
-    metadata, data = {"labels": {ROUND: round_, "source": ""}}, payload(round_, size)
-    edits = for_each(
-        names, lambda name: bench.put(CONFIG_MAP, namespace, name, metadata, data=data)
-    )
-    return await observer.time(edits, round_, ((namespace, f"{name}-copy") for name in names))
+async def _many(entrants: list[Entrant]) -> AsyncIterator[Row]:
+    names = [f"s{n}" for n in range(_MANY)]
+    async with syncing(entrants) as syncers:
+        created = await in_turns(syncers, 1, lambda syncer: syncer.add(names), _settle)
+        del created[BARE]  # it has no sync to create, so its work is not the same
+        yield Row(f"{_MANY:,} syncs created at once", created)
+        edited = await in_turns(syncers, 5, lambda syncer: syncer.edit(names), _settle)
+        yield Row(f"{_MANY:,} sources edited at once", edited)
+
+
+async def _edit(name: str, size: int, syncer: Syncer) -> float:
+    return await syncer.edit([name], size)
+
+
+async def _settle(syncer: Syncer) -> None:
+    await syncer.home.settle()

@@ -4,6 +4,8 @@ import time
 from collections.abc import AsyncIterator, Awaitable, Callable
 from datetime import UTC, datetime
 from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from uuid import uuid4
 
 import nats
@@ -14,7 +16,8 @@ from activities.sinks.base import Export, Settings, Sink
 from activities.sinks.kafka import KafkaSink
 from activities.sinks.nats import NatsSink
 from activities.sinks.s3 import S3Sink
-from benchmarks.bench import Bench, Row, compared
+from benchmarks.peers import Programs
+from benchmarks.results import Row, compared
 from kubetempo.api.kollect.sinks import EventSinkSpec, SnapshotSinkSpec
 from kubetempo.api.objects import Kind
 from kubetempo.config import Egress
@@ -30,15 +33,16 @@ ROUNDS = 11
 WARM_UP = 3
 
 
-async def measure(bench: Bench) -> AsyncIterator[Row]:
+async def measure(_: Programs) -> AsyncIterator[Row]:
     snapshots = [_rows(count) for count in SIZES]
-    for sink in (_kafka, _nats, _s3):
-        async for row in sink(bench, snapshots):
-            yield row
+    with TemporaryDirectory(prefix="kubetempo-bench-") as folder:
+        for sink in (_kafka, _nats, _s3):
+            async for row in sink(Path(folder), snapshots):
+                yield row
 
 
-async def _kafka(bench: Bench, snapshots: list[Snapshot]) -> AsyncIterator[Row]:
-    async with local_kafka(bench.folder / "kafka", {}) as server:
+async def _kafka(folder: Path, snapshots: list[Snapshot]) -> AsyncIterator[Row]:
+    async with local_kafka(folder / "kafka", {}) as server:
         spec = {"type": "kafka", "kafka": {"brokers": [server.open], "topic": "inventory"}}
         sink = KafkaSink(Settings("bench", EventSinkSpec.model_validate(spec), Egress()))
         async with AIOKafkaProducer(bootstrap_servers=server.open, acks="all") as producer:
@@ -47,9 +51,9 @@ async def _kafka(bench: Bench, snapshots: list[Snapshot]) -> AsyncIterator[Row]:
                 yield await _compare("Kafka", sink, rows, send, _messages(rows))
 
 
-async def _nats(bench: Bench, snapshots: list[Snapshot]) -> AsyncIterator[Row]:
+async def _nats(folder: Path, snapshots: list[Snapshot]) -> AsyncIterator[Row]:
     async with (
-        local_nats(bench.folder / "nats") as server,
+        local_nats(folder / "nats") as server,
         await nats.connect(server.url) as client,
     ):
         await client.jetstream().add_stream(name="kollect_events", subjects=["inventory"])
@@ -60,8 +64,8 @@ async def _nats(bench: Bench, snapshots: list[Snapshot]) -> AsyncIterator[Row]:
             yield await _compare("NATS", sink, rows, send, _messages(rows))
 
 
-async def _s3(bench: Bench, snapshots: list[Snapshot]) -> AsyncIterator[Row]:
-    async with local_s3(bench.folder / "s3") as server:
+async def _s3(folder: Path, snapshots: list[Snapshot]) -> AsyncIterator[Row]:
+    async with local_s3(folder / "s3") as server:
         spec = SnapshotSinkSpec(type="s3", endpoint=f"{server.url}/{BUCKET}")
         secret = {"accessKeyID": b"writer", "secretAccessKey": server.secret_key.encode()}
         sink = S3Sink(Settings("bench", spec, Egress(), secret))
