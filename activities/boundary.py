@@ -6,7 +6,6 @@ from contextlib import asynccontextmanager
 from dataclasses import replace
 
 import structlog
-from temporalio import activity
 
 from kubetempo.contract import HANDED_OVER, MAX_HINTS, Key, Outcome
 from kubetempo.echoes import Echoes
@@ -19,6 +18,7 @@ log = structlog.get_logger(__name__)
 @asynccontextmanager
 async def heartbeating() -> AsyncIterator[None]:
     """Tells Temporal that the worker lives. Every request inside has its own deadline."""
+    from temporalio import activity  # `plan` runs the passes without the SDK, which loads slowly
 
     async def beat() -> None:
         while True:

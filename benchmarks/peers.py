@@ -31,6 +31,7 @@ class Peer:
         """The block begins once the peer has spoken to the API server."""
         environment = environment_without("KUBE", "HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY")
         environment["KUBECONFIG"] = str(bench.kubeconfig)
+        environment["XDG_CACHE_HOME"] = str(bench.folder / "cache")  # for Kollect's Git mirrors
         mark, log = bench.audit.mark(), bench.folder / f"{self.name}.log"
 
         async def has_spoken() -> bool:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 from typer import Argument, Option
 
-from workers.imports import skip_generated_models
+from workers.imports import prepare_for_command, skip_generated_models
 from workers.options import LogFormat, Output
 
 if TYPE_CHECKING:
@@ -154,7 +154,7 @@ def serve(
 
 def _session(command: typer.Context) -> "Session":
     """From those of the shared options that the command has."""
-    skip_generated_models()
+    prepare_for_command()
     from kubetempo.kube.home import HomeOptions
     from workers.commands.session import Session
 

@@ -102,7 +102,7 @@ def new_worker(
         task_queue=task_queue,
         build_id="kubetempo",  # by default the SDK reads every loaded module to make one up
         workflows=workflows,
-        activities=[*activities, _by_caption(activities, search_of(temporal))],
+        activities=[_by_caption(activities, search_of(temporal))],
         workflow_runner=SANDBOX,
         max_cached_workflows=_CACHED_WORKFLOWS,
         tuner=WorkerTuner.create_composite(
@@ -120,7 +120,7 @@ def new_worker(
 
 
 def _by_caption(activities: Sequence[Callable[..., Any]], search: Search) -> Callable[..., Any]:
-    """Serves the activities under the names that `captioned` gives them."""
+    """Serves plain functions as activities, under their names or what `captioned` makes of them."""
     functions = {each.__name__: each for each in activities} | {"state": search.can_be_indexed}
     parameters = {name: list(get_type_hints(f).values())[:-1] for name, f in functions.items()}
 

@@ -6,8 +6,6 @@ They run in the active watcher's process, whose collector has the rows.
 from collections.abc import Callable
 from typing import Any
 
-from temporalio import activity
-
 from activities.boundary import heartbeating, run_pass
 from activities.inventory.connections import Connections
 from activities.inventory.exporting import Exporter
@@ -34,13 +32,11 @@ class InventoryActivities:
     async def aclose(self) -> None:
         await self._connections.aclose()
 
-    @activity.defn
     async def review(self, request: InventoryRequest) -> Outcome:
         """A local activity. It makes the quick exports, and leaves the others to `export`."""
         work = InventoryPass(self._exporter, request).run()
         return await run_pass(request.key, work, self._context.echoes)
 
-    @activity.defn
     async def export(self, request: ExportRequest) -> Outcome:
         async with heartbeating():
             try:
@@ -48,17 +44,14 @@ class InventoryActivities:
             except Exception as error:
                 return Outcome.of(as_problem(error))
 
-    @activity.defn
     async def report_target(self, request: PassRequest) -> Outcome:
         work = report_target(self._context, self._collector, request.key)
         return await run_pass(request.key, work, self._context.echoes)
 
-    @activity.defn
     async def check_sink(self, request: PassRequest) -> Outcome:
         work = check_sink(self._context, self._connections, request.key)
         return await run_pass(request.key, work, self._context.echoes)
 
-    @activity.defn
     async def test_sink(self, request: PassRequest) -> Outcome:
         work = run_test(self._context, self._connections, request.key)
         return await run_pass(request.key, work, self._context.echoes)

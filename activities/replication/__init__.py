@@ -3,8 +3,6 @@
 import time
 from collections.abc import Callable
 
-from temporalio import activity
-
 from activities.boundary import heartbeating, run_pass
 from activities.events import announce
 from activities.replication.replicas import ReplicaSet
@@ -38,12 +36,10 @@ class ReplicationActivities:
         self._new_tally = new_tally
         self._resources = {resource.qualified: resource for resource in context.replicated}
 
-    @activity.defn
     async def replicate(self, request: PassRequest) -> Outcome:
         """A local activity. It hands a pass over to `fan_out` if that turns out to be wide."""
         return await run_pass(request.key, self._pass(request, narrow=True), self._context.echoes)
 
-    @activity.defn
     async def fan_out(self, request: PassRequest) -> Outcome:
         async with heartbeating():
             return await self.at_any_width(request)

@@ -3,7 +3,6 @@
 import secrets
 
 from cachetools import LRUCache
-from temporalio import activity
 
 from activities.boundary import run_pass
 from activities.copies import ATTEMPTS, is_conflict
@@ -25,7 +24,6 @@ class SyncActivities:
             _MEMO_BYTES, getsizeof=lambda entry: entry[1].size
         )
 
-    @activity.defn
     async def sync(self, request: PassRequest) -> Outcome:
         return await run_pass(request.key, self._sync(request), self._context.echoes)
 

@@ -3,8 +3,6 @@
 from collections.abc import Callable
 from datetime import UTC, datetime
 
-from temporalio import activity
-
 from activities.boundary import run_pass
 from activities.copies import ATTEMPTS, is_conflict
 from activities.sharekube.copying import Copier
@@ -29,7 +27,6 @@ class PreviewActivities:
         self._new_tally = new_tally
         self._permissions = Permissions(context.home)
 
-    @activity.defn
     async def preview(self, request: PassRequest) -> Outcome:
         return await run_pass(request.key, self._pass(request), self._context.echoes)
 

@@ -323,6 +323,14 @@ async def test_reading_rights_are_enough(unprepared, plan, tmp_path):
     assert refusals(impersonated) == {"": "Forbidden"}
 
 
+async def test_the_passes_run_without_the_slow_imports(unprepared):
+    profiled = CommandLine(KUBECONFIG=unprepared.local.kubeconfig, PYTHONPROFILEIMPORTTIME=1)
+    finished = await profiled("plan", status=None)
+    loaded = {line.rpartition("| ")[2].strip() for line in finished.err.splitlines()}
+    assert "activities.replication" in loaded
+    assert not loaded & {"temporalio", "rich.traceback"}
+
+
 async def test_a_wrong_file_gets_one_line_that_quotes_no_value(plan):
     new = manifest("Namespace", unique("new"))
     secret = manifest("Secret", "s", {"namespace": name_of(new)}, data={"k": f"{SECRET}!"})

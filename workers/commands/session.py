@@ -41,7 +41,6 @@ class Session:
                 return await command
 
         gc.freeze()
-        gc.set_threshold(100_000)  # a command parses much, keeps it, and soon ends
         try:
             status = uvloop.run(main())
         except* Problem as group:

@@ -136,7 +136,8 @@ def _net_change(writes: list[Write], secret: set[tuple[str, str]], home: str) ->
         "delete" if not after else "create" if not before else "replace" if replaced else "update"
     )
     kind = kind_of(obj).kind
-    hidden = kind == SECRET.kind or (kind, address.name) in secret or _holds_secret([before, after])
+    contents = [each | {"metadata": None} for each in (before, after) if each]
+    hidden = kind == SECRET.kind or (kind, address.name) in secret or _holds_secret(contents)
 
     def shown(value: object) -> object:
         return HIDDEN if hidden and value is not None else value
