@@ -54,12 +54,13 @@ class Permissions:
     ) -> None:
         preview, (roles, bindings) = view.preview, role_locations(namespace)
         stock.keep(roles, name)
-        stock.keep(bindings, name)
+        stock.keep(bindings, binding_name(name))
         reference = {"apiGroup": _RBAC, "kind": "Role", "name": name}
         binding: Object = {"roleRef": reference, "subjects": [await self._controller()]}
-        for location, content in ((roles, {"rules": rules}), (bindings, binding)):
+        objects = (roles, name, {"rules": rules}), (bindings, binding_name(name), binding)
+        for location, called, content in objects:
             stock.check(location)
-            place = await view.place(location, name)
+            place = await view.place(location, called)
             if live := await place.get():
                 check_ours(live, str(place), preview)
             marked = {**content, "metadata": {"labels": owner_labels(preview)}}
@@ -80,6 +81,10 @@ class Permissions:
 
 def role_locations(namespace: str) -> list[Location]:
     return [Location.of(Kind(f"{_RBAC}/v1", kind), namespace) for kind in ("Role", "RoleBinding")]
+
+
+def binding_name(role: str) -> str:
+    return f"{role}-binding"
 
 
 async def _role_name(view: PreviewView, stock: Stock, namespace: str, side: str) -> str:

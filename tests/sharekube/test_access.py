@@ -145,7 +145,7 @@ async def test_restrict_makes_roles_that_do_not_collide_and_go_with_the_preview(
     account = {"kind": "ServiceAccount", "name": "kubetempo", "namespace": "kubetempo"}
     for (namespace, name), rules in roles.items():
         assert (await namespace.get("Role", name))["rules"] == rules
-        assert (await namespace.get("RoleBinding", name))["subjects"] == [account]
+        assert (await namespace.get("RoleBinding", f"{name}-binding"))["subjects"] == [account]
     before = await demo.get()
     assert (await demo.workflow.resync()).counts == {"unchanged": 8}
     assert await demo.get() == before
@@ -157,8 +157,8 @@ async def test_restrict_makes_roles_that_do_not_collide_and_go_with_the_preview(
     await demo.expire()
     for namespace, name in roles:
         assert await namespace.get("Role", name) is None
-        assert await namespace.get("RoleBinding", name) is None
+        assert await namespace.get("RoleBinding", f"{name}-binding") is None
     assert not (await twin.workflow.resync()).wrote
-    assert await shared.get("RoleBinding", spare)
+    assert await shared.get("RoleBinding", f"{spare}-binding")
     await twin.delete()
     assert await shared.get("Role", spare) is None

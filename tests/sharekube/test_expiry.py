@@ -99,27 +99,26 @@ async def test_deadlines_outlast_temporal(lab, far):
 
 
 async def test_previews_of_the_original_operator_are_taken_over_in_place(lab, far):
-    """They have its finalizer, labels and status. Their target has not agreed to anything."""
+    """Its status forgets the copies, and its Roles have no labels but rights that we lack."""
     await far.create("ConfigMap", "a", data={"k": "source"})
-    previews, made = {}, {}
+    previews, made, bound, restrict = {}, {}, {}, {"restrict": True}
     for name, age in (("running", 0), ("overdue", 2), ("deleted", 0)):
         target = await lab.cluster.namespace(name=unique("preview"))
         metadata = {"finalizers": [FINALIZER]}
         preview = previews[name] = await lab.share(
-            far, "ConfigMap/a", name=name, target=target, metadata=metadata
+            far, "ConfigMap/a", name=name, target=target, metadata=metadata, accessControl=restrict
         )
         labels = {"sharekube.dev/owner-name": name, "sharekube.dev/owner-namespace": far.name}
         role, owned = f"sharekube-{name}-source", {"labels": labels}
         made[name] = await target.create("ConfigMap", "a", owned, data={"k": "edited"})
         await target.create("ConfigMap", "clone", owned)
-        await far.create("Role", role, owned, rules=[allow("get", "configmaps")])
-        await far.create(
-            "RoleBinding", f"{role}-binding", owned, roleRef={"kind": "Role", "name": role}
+        await far.create("Role", role, rules=[allow("get update", "configmaps")])
+        bound[name] = await far.create(
+            "RoleBinding", f"{role}-binding", roleRef={"kind": "Role", "name": role}
         )
         status = {
             "phase": "Ready",
             "creationTime": f"{datetime.now(UTC) - timedelta(hours=age):%Y-%m-%dT%H:%M:%SZ}",
-            "copiedResources": [f"ConfigMap/{far}/a"],
             "dynamicPermissions": [f"{far}/{role}"],
         }
         await (await far.place("ShareKube", name)).merge({"status": status}, "status")
@@ -132,6 +131,11 @@ async def test_previews_of_the_original_operator_are_taken_over_in_place(lab, fa
     await running.reaches("Ready")
     copy = await running.target.get("ConfigMap", "a")
     assert (uid_of(copy), copy["data"]) == (uid_of(made["running"]), {"k": "edited"})
+    binding = await far.get("RoleBinding", "sharekube-running-source-binding")
+    assert (uid_of(binding), binding["subjects"][0]["name"]) == (
+        uid_of(bound["running"]),
+        "kubetempo",
+    )
     await running.delete()
     await previews["overdue"].reaches("Expired")
     await far.lacks("ShareKube", "deleted")
