@@ -39,7 +39,7 @@ class Copier:
     async def run(self, permissions: Permissions) -> None:
         view, stock, entries = self._view, self._stock, self._entries.values()
         self._read_list()
-        await prepare_target(view)
+        await self._prepare_target()
         await stock.survey([*view.locations, *map(view.location, self._kinds())])
         if self._preview.spec.include_dependencies:
             await self._add_dependencies()
@@ -59,6 +59,25 @@ class Copier:
             dependencies=tuple(self._needs[workload] for workload in sorted(self._needs)) or None,
             locations=stock.unfinished(),
         )
+
+    async def _prepare_target(self) -> None:
+        """If it needs a grant, find out which sources do too, so that `plan` lists all at once."""
+        view = self._view
+
+        async def try_source(entry: Entry, _afresh: bool) -> None:
+            await self._sources.read(entry)
+
+        try:
+            await prepare_target(view)
+        except Blocked as problem:
+            if problem.reason == "NotGranted":
+                view.tally.refuse("", problem)
+                own = self._preview.metadata.namespace
+                foreign = (entry for entry in self._entries.values() if entry.namespace != own)
+                await for_each(
+                    foreign, lambda e: view.tally.attempt(str(e), partial(try_source, e))
+                )
+            raise
 
     def _kinds(self) -> list[Kind]:
         return list(dict.fromkeys(kind for kind, _ in self._entries))

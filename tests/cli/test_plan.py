@@ -140,7 +140,7 @@ async def test_a_switch_over_gets_every_grant_as_a_command(unprepared, plan):
     await one.create("ResourceSync", "sync", spec=spec("x", far))
     await one.create("ResourceSync", "wide", spec=spec(end("g", "Gadget"), "g"))
     listed = [{"kind": "Secret", "namespace": vault.name, "name": "key"}]
-    preview = {"targetNamespace": unique("preview"), "ttl": "1h", "resources": listed}
+    preview = {"targetNamespace": two.name, "ttl": "1h", "resources": listed}  # needs two grants
     await one.create("ShareKube", "demo", spec=preview)
     definitions = manifests.to_yaml(manifests.definitions(Config()))
 
@@ -148,14 +148,15 @@ async def test_a_switch_over_gets_every_grant_as_a_command(unprepared, plan):
         plan.data("plan", 3), plan.data("plan -A -f -", 3, definitions)
     )
     *commands, trust = (line for line in planned["grants"] if one.name in line)
-    assert len(commands) == 57
+    assert len(commands) == 58
     assert trust == f"# In the configuration, add to trustedNamespaces: {one}"
     merged = f"{ALLOW}=older-*,{','.join(sorted([one.name, two.name]))}"
-    assert shlex.split(commands[0])[-2:] == [names[0], merged]
+    first = next(each for each in commands if ALLOW in each)
+    assert shlex.split(first)[-2:] == [names[0], merged]
     assert "admission policy" in planned["notes"][0]
     assert len([line for line in policed["grants"] if ALLOW in line and one.name in line]) == 1
 
-    for command in (commands[0], *commands[-2:]):
+    for command in (first, *(each for each in commands if ALLOW not in each)):
         await unprepared.kubectl(*shlex.split(command)[1:])
     assert changes(await plan.data(f"plan -n {one}", 3)) >= {
         ("create", "ConfigMap", names[0], "x"),
