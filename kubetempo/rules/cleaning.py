@@ -1,5 +1,6 @@
 """What a copy loses: all that belongs to the original's identity, keepers or place."""
 
+import re
 from base64 import b64encode
 from collections.abc import Callable
 from typing import Any
@@ -57,6 +58,8 @@ DROPPED = (
 )
 
 ROOT_CA_CONFIG_MAPS = ("kube-root-ca.crt", "openshift-service-ca.crt")
+# How Kubernetes and OpenShift name the Secrets that they make for an account
+_GENERATED = re.compile(r"-(token|dockercfg)-[bcdfghjklmnpqrstvwxz2456789]{5}$")
 _JOB_LABELS = tuple(
     prefix + label
     for prefix in ("", "batch.kubernetes.io/")
@@ -94,7 +97,7 @@ def clean(source: Object, settings: Cleaning) -> Object:
     }
     kind = kind_of(source)
     if kind == ("v1", "ServiceAccount"):
-        copy.pop("secrets", None)  # its tokens
+        copy = _without_tokens(copy)
     release = _ALLOCATED.get((kind.group, kind.kind))
     if release and isinstance(copy.get("spec"), dict):
         copy["spec"] = release(copy["spec"])
@@ -135,6 +138,12 @@ def _without(entries: dict[str, Any], *keys: str) -> dict[str, Any]:
 
 def _filled(entries: dict[str, Any]) -> dict[str, Any]:
     return {key: value for key, value in entries.items() if value}
+
+
+def _without_tokens(account: Object) -> Object:
+    """Secrets that its author has listed stay: Tekton, for one, finds credentials there."""
+    listed = [s for s in account.get("secrets") or () if not _GENERATED.search(s.get("name", ""))]
+    return _without(account, "secrets") | _filled({"secrets": listed})
 
 
 def _release_service(spec: Object) -> Object:

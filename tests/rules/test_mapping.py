@@ -110,6 +110,13 @@ def test_allocated_values_and_status_are_dropped(api_version, kind, spec, expect
     assert "status" not in copy
 
 
+@pytest.mark.parametrize("kept", [[], ["git-login", "api-token-store"]])
+def test_an_account_loses_its_generated_tokens_and_keeps_the_secrets_that_were_listed(kept):
+    listed = [{"name": name} for name in ("ci-token-x7b2q", *kept, "ci-dockercfg-9zzk4")]
+    source = {"apiVersion": "v1", "kind": "ServiceAccount", "metadata": {}, "secrets": listed}
+    assert clean(source, Cleaning()).get("secrets") == ([{"name": name} for name in kept] or None)
+
+
 def test_a_secret_is_written_through_data():
     content = {"metadata": {}, "data": {"a": "eA==", "b": "eA=="}, "stringData": {"b": "é"}}
     manifest = as_manifest(content, SECRET, "ns", "name")
