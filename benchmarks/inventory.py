@@ -2,169 +2,179 @@
 
 import asyncio
 import time
-from base64 import b64encode
-from collections.abc import AsyncIterator, Awaitable, Callable
-from dataclasses import dataclass
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack
+from dataclasses import replace
 from datetime import UTC, datetime
+from functools import partial
 from itertools import count
-from typing import Any
 
-import asyncpg
 import orjson
 
-from benchmarks.bench import Bench, fresh_bench, quiet, until
-from benchmarks.peers import Programs
-from benchmarks.results import Row, alone, compared
-from kubetempo.api.kollect.common import API_VERSION
-from kubetempo.api.objects import CONFIG_MAP, SECRET, Kind, Object
-from kubetempo.concurrency import for_each
+from benchmarks.contenders import KUBETEMPO, in_turns
+from benchmarks.inventory_shops import Shop, new_round, open_shops, time_until
+from benchmarks.inventory_tenants import many_small
+from benchmarks.peers import KOLLECT, Programs, given
+from benchmarks.results import BARE, OURS, Figure, Row
+from kubetempo.api.objects import CONFIG_MAP, Object, uid_of
 from kubetempo.kube.client import Selection
-from workers.local.controller import LocalController
-from workers.local.git import LocalGit, local_git
-from workers.local.postgres import local_postgres
+from workers.local.git import git_environment
 
-SIZES = (1_000, 10_000, 100_000)
+_SHARED_SIZE = 2_000  # about as many as Kollect takes
+_OWN_SIZES = (10_000, 100_000)
 _HOME = "shop"
-_LABELS = {"listed": "yes", "team": "checkout", "tier": "backend"}
-_PATHS = {
-    "image": "$.data.image",
-    "round": "$.data.round",
-    "labels": "$.metadata.labels",
-    "created": "$.metadata.creationTimestamp",
-}
+_LAYOUTS = {"document": "one file", "perResource": "a file a row"}
 _THINK_SECONDS = 0.25
-_rounds = count()
+_numbers = (turn * 7919 % _SHARED_SIZE for turn in count())
 
 _NOTIFY = """
     CREATE OR REPLACE FUNCTION tell() RETURNS trigger LANGUAGE plpgsql
     AS 'BEGIN NOTIFY exported; RETURN NULL; END';
-    CREATE TRIGGER tell AFTER INSERT ON items EXECUTE FUNCTION tell()"""
-_REWRITE = """
-    INSERT INTO bare SELECT * FROM staged
-    ON CONFLICT (inventory_namespace, inventory_name, target_name, source_uid)
-    DO UPDATE SET payload = excluded.payload, exported_at = excluded.exported_at"""
+    CREATE OR REPLACE TRIGGER tell AFTER INSERT ON items EXECUTE FUNCTION tell()"""
+_ROUND_OF = """
+    SELECT payload->'attributes'->>'round' FROM items
+    WHERE (inventory_namespace, inventory_name, target_name, source_uid) = ($1, 'all', 'items', $2)
+"""
 
 
-@dataclass(frozen=True)
-class _Shop:
-    bench: Bench
-    sql: "asyncpg.Connection[Any]"
-    git: LocalGit
-
-    async def declare(self, kind: str, name: str, **spec: object) -> None:
-        await self.bench.put(Kind(API_VERSION, kind), _HOME, name, spec=spec)
-
-    async def remove(self, kind: str, name: str) -> None:
-        await self.bench.cluster.kubectl("-n", _HOME, "delete", kind, name)
-
-    async def edit(self, number: int, round_: str = "") -> None:
-        data = {"image": f"example.com/shop/service-{number}:1.0", "round": round_}
-        await self.bench.put(CONFIG_MAP, _HOME, f"item-{number}", {"labels": _LABELS}, data=data)
-
-    async def export(self, **refs: list[str]) -> float:
-        """Seconds until a new inventory is ready."""
-        place = await self.bench.admin.place(Kind(API_VERSION, "KollectInventory"), _HOME, "all")
-        began = time.perf_counter()
-        await self.declare("KollectInventory", "all", exportMinInterval="0s", **refs)
-        async with asyncio.timeout(600):
-            while not (await place.get() or {}).get("status", {}).get("lastExportTime"):
-                await asyncio.sleep(0.02)
-        return time.perf_counter() - began
-
-    async def time_changes(
-        self, size: int, rounds: int, exported: Callable[[], Awaitable[None]]
-    ) -> list[float]:
-        times = []
-        for turn in range(rounds):
-            await asyncio.sleep(_THINK_SECONDS)
-            round_, began = str(next(_rounds)), time.perf_counter()
-            async with asyncio.timeout(120):
-                await asyncio.gather(exported(), self.edit(turn * 7919 % size, round_))
-            times.append(time.perf_counter() - began)
-        return times
-
-
-async def measure(_: Programs) -> AsyncIterator[Row]:
-    async with fresh_bench() as bench:
-        async for row in _grow(bench):
+async def measure(programs: Programs) -> AsyncIterator[Row]:
+    async with open_shops([KUBETEMPO]) as (ours,):
+        async with open_shops(given(programs, KOLLECT)) as peers:
+            async for row in _side_by_side([ours, *peers]):
+                yield row
+        async for row in _at_scale(ours):
             yield row
+    async for row in many_small(programs):
+        yield row
 
 
-async def _grow(bench: Bench) -> AsyncIterator[Row]:
-    await bench.namespaces([_HOME])
-    async with local_postgres() as postgres, local_git(bench.folder / "git") as git:
-        shop = _Shop(bench, await asyncpg.connect(postgres.dsn), git)
-        await _declare_sinks(shop, postgres.dsn)
-        changes: dict[int, list[float]] = {}
-        for before, size in zip((0, *SIZES), SIZES, strict=False):
-            await for_each(range(before, size), shop.edit)
-            async with bench.controller() as controller:
-                await quiet(controller)
-                async for row in _to_postgres(shop, controller, size, changes):
-                    yield row
-                for layout in ("document", "perResource"):
-                    yield await _to_git(shop, size, layout)
-                await shop.remove("ktgt", "items")
-        work = f"Change to its row in Postgres, at {SIZES[-1]:,} rows against {SIZES[0]:,}"
-        yield compared(work, changes[SIZES[-1]], changes[SIZES[0]])
-        await shop.sql.close()
+async def _side_by_side(shops: list[Shop]) -> AsyncIterator[Row]:
+    size = _SHARED_SIZE
+    for shop in shops:
+        await shop.prepare(_HOME)
+        await shop.add_database(_HOME)
+        await shop.stock(_HOME, range(size))
+
+    async def export_afresh(shop: Shop) -> float:
+        async with shop.running():
+            seconds = await _export(shop, size)
+            await _clear(shop)
+        return seconds
+
+    first = await in_turns(shops, 3, export_afresh)
+    first[BARE] = Figure([await _list_and_copy(shops[0]) for _ in range(3)])
+    yield Row(f"Inventory of {size:,} rows, created to Postgres", first)
+    async with AsyncExitStack() as stack:
+        entrants = [await stack.enter_async_context(shop.running()) for shop in shops]
+        for shop in shops:
+            await _export(shop, size)
+        yield await _to_postgres(shops, size)
+        yield Row(f"Memory with {size:,} rows", {each.name: each.memory() for each in entrants})
+        for layout in _LAYOUTS:
+            yield await _to_git(shops, size, layout)
+        for shop in shops:
+            await _clear(shop)
 
 
-async def _declare_sinks(shop: _Shop, dsn: str) -> None:
-    secret = {"dsn": dsn, "token": shop.git.token}
-    data = {key: b64encode(value.encode()).decode() for key, value in secret.items()}
-    await shop.bench.put(SECRET, _HOME, "sinks", data=data)
-    block = {"databaseRef": {"name": "sinks"}, "table": "items"}
-    await shop.declare("KollectDatabaseSink", "db", type="postgres", postgres=block)
-    attributes = [{"name": name, "path": path} for name, path in _PATHS.items()]
-    gvk = {"version": "v1", "kind": "ConfigMap"}
-    await shop.declare("KollectProfile", "items", targetGVK=gvk, attributes=attributes)
+async def _at_scale(shop: Shop) -> AsyncIterator[Row]:
+    for before, size in zip((_SHARED_SIZE, *_OWN_SIZES), _OWN_SIZES, strict=False):
+        await shop.stock(_HOME, range(before, size))
+        async with shop.running() as entrant:
+            first = Figure([await _export(shop, size)])
+            if size == _OWN_SIZES[-1]:
+                first = replace(first, note=str(entrant.memory()))
+                figures = {OURS: first, BARE: Figure([await _list_and_copy(shop)])}
+                yield Row(f"Inventory of {size:,} rows, created to Postgres", figures)
+            yield await _to_postgres([shop], size)
+            yield await _to_git([shop], size, "document")
+            await _clear(shop)
 
 
-async def _to_postgres(
-    shop: _Shop, controller: LocalController, size: int, changes: dict[int, list[float]]
-) -> AsyncIterator[Row]:
-    sql, began = shop.sql, time.perf_counter()
-    selector = {"matchLabels": {"listed": "yes"}}
-    await shop.declare("KollectTarget", "items", profileRef="items", labelSelector=selector)
-    await shop.export(databaseSinkRefs=["db"])
-    ours = time.perf_counter() - began
-    assert await sql.fetchval("SELECT count(*) FROM items") == size
-    await quiet(controller)
-    bare, records = await _list_and_copy(shop)
-    work = f"First export of {size:,} rows to Postgres"
-    yield compared(work, [ours], [bare])
-    yield alone(f"Peak memory with {size:,} rows", [controller.peak_memory()], "MiB")
+async def _export(shop: Shop, size: int) -> float:
+    async def declare() -> None:
+        await shop.add_target(_HOME)
+        await shop.add_inventory(_HOME, databaseSinkRefs=["db"])
 
-    exports: asyncio.Queue[None] = asyncio.Queue()
+    async def is_done() -> bool:
+        return await shop.rows() == size
+
+    assert not await shop.rows()
+    seconds = await time_until(declare(), is_done, every=max(0.01, size / 1e6))
+    await shop.bench.settle()
+    return seconds
+
+
+async def _clear(shop: Shop) -> None:
+    await shop.remove("kollectinventories")
+    await shop.remove("kollecttargets")
+    await shop.sql.execute("TRUNCATE items")
+
+
+async def _to_postgres(shops: list[Shop], size: int) -> Row:
+    for shop in shops:
+        await shop.sql.execute(_NOTIFY)
+    times = await in_turns(shops, 30, _change_row, _think)
+    return Row(f"Change to its row in Postgres, among {size:,}", times)
+
+
+async def _change_row(shop: Shop) -> float:
+    round_, committed = new_round(), asyncio.Event()
 
     def listener(*_: object) -> None:
-        exports.put_nowait(None)
+        committed.set()
 
-    await sql.execute(_NOTIFY)
-    await sql.add_listener("exported", listener)
-    changes[size] = await shop.time_changes(size, 30, exports.get)
-    changed = "SELECT count(*) FROM items WHERE payload->'attributes'->>'round' = $1"
-    assert await sql.fetchval(changed, str(next(_rounds) - 1)) == 1
-    rewrites = [await _rewrite(shop, records) for _ in range(5)]
-    yield compared(f"Change to its row in Postgres, at {size:,} rows", changes[size], rewrites)
+    async def is_done() -> bool:
+        await committed.wait()
+        committed.clear()
+        return bool(await shop.sql.fetchval(_ROUND_OF, _HOME, uid_of(await editing)) == round_)
 
-    if size == SIZES[1]:
-        round_, began = str(next(_rounds)), time.perf_counter()
-        await for_each(range(1000), lambda number: shop.edit(number, round_))
-        took = time.perf_counter() - began
-
-        async def all_arrived() -> bool:
-            return bool(await sql.fetchval(changed, round_) == 1000)
-
-        await until(all_arrived)
-        yield alone(f"1,000 changes in {took:.1f} s", [exports.qsize()], "exports")
-    await sql.remove_listener("exported", listener)
-    await shop.remove("kinv", "all")
-    await sql.execute("DROP TABLE items, bare")
+    await shop.sql.add_listener("exported", listener)
+    editing = asyncio.create_task(shop.edit(_HOME, next(_numbers), round_))
+    seconds = await time_until(editing, is_done, every=0)
+    await shop.sql.remove_listener("exported", listener)
+    return seconds
 
 
-async def _list_and_copy(shop: _Shop) -> tuple[float, list[tuple[object, ...]]]:
+async def _to_git(shops: list[Shop], size: int, layout: str) -> Row:
+    branch = f"{layout}-{size}".lower()
+    for shop in shops:
+        await shop.remove("kollectinventories")
+        spec = {"endpoint": shop.git.url, "secretRef": {"name": "sinks"}, "git": {"branch": branch}}
+        await shop.declare(
+            _HOME, "KollectSnapshotSink", branch, type="git", layout={"mode": layout}, **spec
+        )
+        declared = shop.add_inventory(_HOME, snapshotSinkRefs=[branch])
+        await time_until(declared, partial(_has_moved, shop, branch, ""), every=0.05)
+        await shop.bench.settle()
+    times = await in_turns(shops, 7, partial(_change_commit, branch), _think)
+    return Row(f"Change to its commit in Git, among {size:,} in {_LAYOUTS[layout]}", times)
+
+
+async def _change_commit(branch: str, shop: Shop) -> float:
+    round_, has_moved = new_round(), partial(_has_moved, shop, branch, _head(shop, branch))
+    seconds = await time_until(shop.edit(_HOME, next(_numbers), round_), has_moved, every=0.002)
+    search = await asyncio.create_subprocess_exec(
+        *("git", "grep", "--quiet", round_, branch), cwd=shop.git.repository, env=git_environment()
+    )
+    assert await search.wait() == 0, f"the commit of {shop.name} lacks the change"
+    return seconds
+
+
+def _head(shop: Shop, branch: str) -> str:
+    head = shop.git.repository / "refs/heads" / branch
+    return head.read_text() if head.exists() else ""
+
+
+async def _has_moved(shop: Shop, branch: str, before: str) -> bool:
+    return _head(shop, branch) != before
+
+
+async def _think(_: Shop) -> None:
+    """Or the next edit would count as part of a burst."""
+    await asyncio.sleep(_THINK_SECONDS)
+
+
+async def _list_and_copy(shop: Shop) -> float:
     """The least that a first export takes: list, pick the values, and COPY into an empty table."""
     await shop.sql.execute("CREATE TABLE bare (LIKE items INCLUDING ALL)")
     resource = await shop.bench.admin.discovery.resolve(CONFIG_MAP)
@@ -173,9 +183,11 @@ async def _list_and_copy(shop: _Shop) -> tuple[float, list[tuple[object, ...]]]:
     async for obj in Selection(shop.bench.admin, resource, _HOME).items():
         if "image" in obj["data"]:
             row = orjson.dumps(_bare_row(obj)).decode()
-            records.append((_HOME, "all", "items", obj["metadata"]["uid"], "", _HOME, row, now))
+            records.append((_HOME, "all", "items", uid_of(obj), "", _HOME, row, now))
     await shop.sql.copy_records_to_table("bare", records=records)
-    return time.perf_counter() - began, records
+    seconds = time.perf_counter() - began
+    await shop.sql.execute("DROP TABLE bare")
+    return seconds
 
 
 def _bare_row(obj: Object) -> Object:
@@ -191,30 +203,3 @@ def _bare_row(obj: Object) -> Object:
         "uid": metadata["uid"],
         "attributes": obj["data"] | values,
     }
-
-
-async def _rewrite(shop: _Shop, records: list[tuple[object, ...]]) -> float:
-    began = time.perf_counter()
-    async with shop.sql.transaction():
-        await shop.sql.execute("CREATE TEMPORARY TABLE staged (LIKE bare) ON COMMIT DROP")
-        await shop.sql.copy_records_to_table("staged", records=records)
-        await shop.sql.execute(_REWRITE)
-    return time.perf_counter() - began
-
-
-async def _to_git(shop: _Shop, size: int, layout: str) -> Row:
-    branch = f"{layout}-{size}"
-    head = shop.git.repository / "refs/heads" / branch
-
-    async def pushed() -> None:
-        before = head.read_text()
-        while head.read_text() == before:
-            await asyncio.sleep(0.002)
-
-    spec = {"endpoint": shop.git.url, "secretRef": {"name": "sinks"}, "layout": {"mode": layout}}
-    await shop.declare("KollectSnapshotSink", "git", type="git", git={"branch": branch}, **spec)
-    first = await shop.export(snapshotSinkRefs=["git"])
-    changes = await shop.time_changes(size, 7, pushed)
-    await shop.remove("kinv", "all")
-    work = f"Change to its commit in Git, at {size:,} rows, {layout}"
-    return alone(work, changes, note=f"first export {first:.1f} s")
