@@ -27,6 +27,7 @@ else:
 _DSN_KEYS = ("dsn", "url", "connectionString", "DATABASE_URL")
 _CONNECTIONS = 4
 _CONNECT_SECONDS = 5
+_IDLE_SECONDS = 60
 _COPY_FROM_ROWS = 500
 
 # A process that freezes in mid-export must not keep its locks from its successor.
@@ -105,7 +106,7 @@ class PostgresSink(Sink):
         self._delete = _DELETE.format(table=self._table)
         self._settings = settings
         self._tls = cache(self._new_tls)
-        self._idle: list[Connection] = []
+        self._idle: dict[Connection, asyncio.TimerHandle] = {}
         self._slots = asyncio.Semaphore(_CONNECTIONS)
 
     async def probe(self) -> None:
@@ -145,8 +146,8 @@ class PostgresSink(Sink):
             await self.export(export)
 
     async def close(self) -> None:
-        while self._idle:
-            self._idle.pop().terminate()
+        for connection in list(self._idle):
+            self._drop(connection)
 
     async def _ensure_table(self, connection: Connection) -> None:
         """Asks first, since CREATE needs its privilege even when the table exists."""
@@ -191,14 +192,14 @@ class PostgresSink(Sink):
         """One that fails is cut off, which rolls back. A pool would wait for a hung server."""
         try:
             async with self._slots:
-                self._idle = [each for each in self._idle if not each.is_closed()]
-                connection = self._idle.pop() if self._idle else await self._connect()
+                connection = self._take_idle() or await self._connect()
                 try:
                     yield connection
                 except BaseException:
                     connection.terminate()
                     raise
-                self._idle.append(connection)
+                loop = asyncio.get_running_loop()
+                self._idle[connection] = loop.call_later(_IDLE_SECONDS, self._drop, connection)
         except (
             asyncpg.PostgresError,
             asyncpg.InterfaceError,
@@ -206,6 +207,19 @@ class PostgresSink(Sink):
             OSError,
         ) as error:
             raise _explain(error) from None
+
+    def _take_idle(self) -> Connection | None:
+        """The one that was used last, so that those of a burst run out."""
+        while self._idle:
+            connection, timer = self._idle.popitem()
+            timer.cancel()
+            if not connection.is_closed():
+                return connection
+        return None
+
+    def _drop(self, idle: Connection) -> None:
+        self._idle.pop(idle).cancel()
+        idle.terminate()
 
     async def _connect(self) -> Connection:
         *others, last = self._dsn.servers

@@ -4,6 +4,11 @@ import shlex
 
 import pytest
 
+from activities.sinks import postgres as postgres_sink
+from activities.sinks.base import Settings
+from kubetempo.api.kollect.sinks import DatabaseSinkSpec
+from kubetempo.config import Egress
+from tests.support import brokers
 from tests.support.cluster import b64, unique
 from tests.support.inventory import Reconciled, collect, export, item
 from tests.support.waiting import eventually
@@ -125,6 +130,33 @@ async def test_a_secret_of_another_namespace_needs_its_own_grant(
     await item(ns, "a", "2")
     assert (await inventory.workflow.resync()).state == "Blocked"
     await db.holds(a="1")
+
+
+async def test_an_idle_connection_is_closed_and_the_next_export_opens_one(
+    postgres, sql, monkeypatch
+):
+    name = unique("idle")
+    spec = {"type": "postgres", "postgres": {"databaseRef": {"name": "db"}, "table": name}}
+    secret = {"dsn": f"{postgres.dsn}?application_name={name}".encode()}
+    sink = postgres_sink.PostgresSink(
+        Settings("db", DatabaseSinkSpec.model_validate(spec), Egress(), secret)
+    )
+
+    async def sessions():
+        return await sql.fetch("SELECT pid FROM pg_stat_activity WHERE application_name = $1", name)
+
+    async def has_none():
+        return not await sessions()
+
+    await sink.export(brokers.export(brokers.rows(1)))
+    (first,) = await sessions()
+    await sink.export(brokers.export(brokers.rows(2)))
+    assert await sessions() == [first]
+    monkeypatch.setattr(postgres_sink, "_IDLE_SECONDS", 0.05)
+    for count in (3, 4):
+        await sink.export(brokers.export(brokers.rows(count)))
+        await eventually(has_none, timeout=10)
+        assert await sql.fetchval(f'SELECT count(*) FROM "{name}"') == count
 
 
 async def test_the_annotation_asks_for_one_check(ns, table):
