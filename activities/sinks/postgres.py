@@ -7,27 +7,22 @@ import ssl
 from collections.abc import AsyncIterator, Iterable, Iterator
 from contextlib import asynccontextmanager
 from functools import cache
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import asyncpg
 
 from activities.sinks.base import Export, Settings, Sink, invalid, terminal, transient
 from activities.sinks.network import resolve, tls_for
+from activities.sinks.postgres_pool import Connection, pool_of
 from kubetempo.api.kollect.sinks import DatabaseSinkSpec
 from kubetempo.problems import Problem
 from kubetempo.rules.inventory.dsn import parse_dsn
 from kubetempo.rules.inventory.payload import without_nul
 from kubetempo.rules.inventory.rows import Row
 
-if TYPE_CHECKING:
-    Connection = asyncpg.Connection[Any]
-else:
-    Connection = asyncpg.Connection
-
 _DSN_KEYS = ("dsn", "url", "connectionString", "DATABASE_URL")
 _CONNECTIONS = 4
 _CONNECT_SECONDS = 5
-_IDLE_SECONDS = 60
 _COPY_FROM_ROWS = 500
 
 # A process that freezes in mid-export must not keep its locks from its successor.
@@ -106,12 +101,13 @@ class PostgresSink(Sink):
         self._delete = _DELETE.format(table=self._table)
         self._settings = settings
         self._tls = cache(self._new_tls)
-        self._idle: dict[Connection, asyncio.TimerHandle] = {}
+        self._pool = pool_of(self._dsn.servers)
+        self._login = (self._dsn, settings.authority, settings.egress)
         self._slots = asyncio.Semaphore(_CONNECTIONS)
 
     async def probe(self) -> None:
-        await self.close()  # an open connection would say nothing about the password
-        async with self._connection() as connection:
+        # An open connection would say nothing about the password.
+        async with self._connection(fresh=True) as connection:
             await connection.execute("SELECT 1")
 
     async def export(self, export: Export) -> None:
@@ -146,8 +142,7 @@ class PostgresSink(Sink):
             await self.export(export)
 
     async def close(self) -> None:
-        for connection in list(self._idle):
-            self._drop(connection)
+        self._pool.close(self._login)
 
     async def _ensure_table(self, connection: Connection) -> None:
         """Asks first, since CREATE needs its privilege even when the table exists."""
@@ -188,18 +183,10 @@ class PostgresSink(Sink):
         return export.namespace, export.name, self._settings.spec.cluster
 
     @asynccontextmanager
-    async def _connection(self) -> AsyncIterator[Connection]:
-        """One that fails is cut off, which rolls back. A pool would wait for a hung server."""
+    async def _connection(self, *, fresh: bool = False) -> AsyncIterator[Connection]:
         try:
-            async with self._slots:
-                connection = self._take_idle() or await self._connect()
-                try:
-                    yield connection
-                except BaseException:
-                    connection.terminate()
-                    raise
-                loop = asyncio.get_running_loop()
-                self._idle[connection] = loop.call_later(_IDLE_SECONDS, self._drop, connection)
+            async with self._slots, self._pool.connection(self._login, self._connect, fresh) as one:
+                yield one
         except (
             asyncpg.PostgresError,
             asyncpg.InterfaceError,
@@ -207,19 +194,6 @@ class PostgresSink(Sink):
             OSError,
         ) as error:
             raise _explain(error) from None
-
-    def _take_idle(self) -> Connection | None:
-        """The one that was used last, so that those of a burst run out."""
-        while self._idle:
-            connection, timer = self._idle.popitem()
-            timer.cancel()
-            if not connection.is_closed():
-                return connection
-        return None
-
-    def _drop(self, idle: Connection) -> None:
-        self._idle.pop(idle).cancel()
-        idle.terminate()
 
     async def _connect(self) -> Connection:
         *others, last = self._dsn.servers

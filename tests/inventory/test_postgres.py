@@ -1,13 +1,16 @@
 """The Postgres sink: its credentials, and what a tenant's input can and cannot reach."""
 
+import asyncio
 import shlex
 
 import pytest
 
-from activities.sinks import postgres as postgres_sink
+from activities.sinks import postgres_pool
 from activities.sinks.base import Settings
+from activities.sinks.postgres import PostgresSink
 from kubetempo.api.kollect.sinks import DatabaseSinkSpec
 from kubetempo.config import Egress
+from kubetempo.problems import Blocked
 from tests.support import brokers
 from tests.support.cluster import b64, unique
 from tests.support.inventory import Reconciled, collect, export, item
@@ -132,15 +135,53 @@ async def test_a_secret_of_another_namespace_needs_its_own_grant(
     await db.holds(a="1")
 
 
+def sink_to(dsn, table):
+    spec = {"type": "postgres", "postgres": {"databaseRef": {"name": "db"}, "table": table}}
+    secret = {"dsn": dsn.encode()}
+    return PostgresSink(Settings("db", DatabaseSinkSpec.model_validate(spec), Egress(), secret))
+
+
+@pytest.mark.parametrize("logins", [1, 120])
+async def test_more_sinks_than_the_server_has_connections(postgres, sql, logins):
+    name = unique("crowd")
+    dsns = [f"{postgres.dsn}?application_name={name}-{n % logins}" for n in range(120)]
+    sinks = [sink_to(dsn, f"{name}-{n}") for n, dsn in enumerate(dsns)]
+    try:
+        await asyncio.gather(*(sink.export(brokers.export(brokers.rows(1))) for sink in sinks))
+        made = "SELECT count(*) FROM pg_tables WHERE starts_with(tablename, $1)"
+        assert await sql.fetchval(made, name) == 120
+    finally:
+        await asyncio.gather(*(sink.close() for sink in sinks))
+
+
+async def test_a_wrong_password_gets_no_connection_of_another_sink(postgres):
+    name, rows = unique("items"), brokers.export(brokers.rows(1))
+    right = sink_to(postgres.dsn, name)
+    await right.export(rows)
+    with pytest.raises(Blocked, match="invalid password"):
+        await sink_to(postgres.dsn.replace(postgres.password, "wrong"), name).export(rows)
+    await right.close()
+
+
+async def test_hung_exports_keep_no_other_from_the_server(postgres, sql):
+    name, rows = unique("locked"), brokers.export(brokers.rows(1))
+    fine, *hung = (sink_to(postgres.dsn, table) for table in [unique("items"), *[name] * 20])
+    await hung[0].export(rows)
+    async with sql.acquire() as connection, connection.transaction():
+        await connection.execute(f'LOCK TABLE "{name}" IN EXCLUSIVE MODE')
+        waiting = [asyncio.create_task(sink.export(rows)) for sink in hung]
+        await asyncio.sleep(0)  # they are first in line
+        await asyncio.wait_for(fine.export(rows), 30)
+        assert not any(each.done() for each in waiting)
+    await asyncio.gather(*waiting)
+    await fine.close()
+
+
 async def test_an_idle_connection_is_closed_and_the_next_export_opens_one(
     postgres, sql, monkeypatch
 ):
     name = unique("idle")
-    spec = {"type": "postgres", "postgres": {"databaseRef": {"name": "db"}, "table": name}}
-    secret = {"dsn": f"{postgres.dsn}?application_name={name}".encode()}
-    sink = postgres_sink.PostgresSink(
-        Settings("db", DatabaseSinkSpec.model_validate(spec), Egress(), secret)
-    )
+    sink = sink_to(f"{postgres.dsn}?application_name={name}", name)
 
     async def sessions():
         return await sql.fetch("SELECT pid FROM pg_stat_activity WHERE application_name = $1", name)
@@ -152,7 +193,7 @@ async def test_an_idle_connection_is_closed_and_the_next_export_opens_one(
     (first,) = await sessions()
     await sink.export(brokers.export(brokers.rows(2)))
     assert await sessions() == [first]
-    monkeypatch.setattr(postgres_sink, "_IDLE_SECONDS", 0.05)
+    monkeypatch.setattr(postgres_pool, "_IDLE_SECONDS", 0.05)
     for count in (3, 4):
         await sink.export(brokers.export(brokers.rows(count)))
         await eventually(has_none, timeout=10)
