@@ -25,6 +25,7 @@ from watchers.following import Following
 from watchers.signals import Signals
 
 _TARGET_STATUS_SECONDS = 5.0
+_SINK_FAILURES = (("Degraded", "True"), ("ConnectionVerified", "False"))
 
 
 @dataclass(frozen=True)
@@ -97,7 +98,7 @@ class InventoryWatcher:
             for namespace, name in (secrets_of(after) if after else ())
         }
         self._following.replace(sink.key, scopes)
-        if change.initial:
+        if change.initial or _bearing(before) == _bearing(after):
             return
         for key in self._users(sink.key):
             self._signals.send(key, hint(f"sink {sink.metadata.name}", change.version), urgent=True)
@@ -181,6 +182,15 @@ class InventoryWatcher:
         key, collection.awaited = collection.recipe.target.key, False
         self._target_figures[key] = _figures(collection)
         self._signals.send(key, hint("rows", str(next(self._versions))), urgent=False)
+
+
+def _bearing(sink: SinkResource | None) -> object:
+    """What others go by. That a new sink has passed its check changes nothing for them."""
+    if sink is None:
+        return None
+    metadata, conditions = sink.metadata, sink.observed.conditions or ()
+    failures = [each for each in conditions if (each.type, each.status) in _SINK_FAILURES]
+    return metadata.uid, metadata.generation, metadata.annotations, failures
 
 
 def _figures(collection: Collection) -> object:
