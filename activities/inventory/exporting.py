@@ -117,7 +117,7 @@ class Exporter:
         _protect_inheritance(inventory, table)
         return table
 
-    def find_sink(self, inventory: Inventory, reference: Reference) -> SinkResource:
+    def _find_sink(self, inventory: Inventory, reference: Reference) -> SinkResource:
         catalogs = self.collector.catalogs
         rules.check_scope(reference, catalogs.scope(inventory.metadata.namespace))
         if not (resource := catalogs.sinks[reference.family].get(*reference[1:3])):
@@ -128,9 +128,17 @@ class Exporter:
 
     @asynccontextmanager
     async def route(
-        self, inventory: Inventory, reference: Reference, seen: list[Hint]
+        self,
+        inventory: Inventory,
+        reference: Reference,
+        seen: list[Hint],
+        *,
+        verified: bool = False,
     ) -> AsyncIterator[Route]:
-        resource = self.find_sink(inventory, reference)
+        """With `verified`, not to a sink that has failed its connection test."""
+        resource = self._find_sink(inventory, reference)
+        if verified and (test := resource.verification) and test.status == "False":
+            raise Blocked("SinkUnreachable", test.message)
         async with self.connections.use(resource, seen) as connection:
             yield Route(inventory, reference, resource, connection)
 

@@ -38,6 +38,8 @@ class InventoryPass:
         self._counts: Counter[str] = Counter()
         self._written: list[str] = []
         self._repeats = False
+        self._sent: set[str] = set()
+        self._put_off: set[str] = set()  # quick exports that wait for their record in the status
 
     async def run(self) -> Outcome:
         exporter, request = self._exporter, self._request
@@ -67,7 +69,13 @@ class InventoryPass:
             for each in references.values()
         }
         exporter.connections.forget_inventory(request.key, used)
-        return await self._report(references, table, rows)
+        outcome = await self._report(references, table, rows)
+        if outcome.sinks and (due := self._put_off & _started(subject.current)):
+            for name in due:
+                self._states[name].job = ""
+            await asyncio.gather(*(self._serve(references[name], rows) for name in due))
+            outcome = await self._report(references, table, rows)
+        return outcome
 
     async def _halt(self, outcome: Outcome) -> Outcome:
         conditions = status.halted(outcome).conditions
@@ -77,8 +85,9 @@ class InventoryPass:
         """Whatever stands in one sink's way stays that sink's own."""
         name, exporter, inventory = str(reference), self._exporter, self._subject.current
         try:
-            _check_verified(exporter.find_sink(inventory, reference))
-            async with exporter.route(inventory, reference, self._subject.seen) as route:
+            async with exporter.route(
+                inventory, reference, self._subject.seen, verified=True
+            ) as route:
                 exporter.check_size(route, rows)
                 await self._schedule(route, rows)
         except Exception as error:
@@ -108,22 +117,29 @@ class InventoryPass:
         job = schedule.decide(state, situation)
         if job is None and route.is_new and not state.failure:
             job = Job.VERIFY
-        if job is Job.CHANGE and _is_quick(route, rows):
-            job = await self._export_quickly(route, rows)
-        elif job is None:
+        self._repeats |= job is Job.INTERVAL
+        if job is None:
             metrics.EXPORTS_DEBOUNCED.labels(inventory.KIND.kind).inc()
+        elif _is_quick(route, rows, job):
+            if name in _started(inventory):
+                job = await self._export_quickly(route, rows, job)
+            else:
+                self._put_off.add(name)
         state = self._states[name]
         if job:
             state.job, state.decided_at, state.started = job, self._now, True
         state.due_at = None if job else schedule.next_due(state, interval)
-        self._repeats |= job is Job.INTERVAL
 
-    async def _export_quickly(self, route: Route, rows: Snapshot) -> Job | None:
+    async def _export_quickly(self, route: Route, rows: Snapshot, job: Job) -> Job | None:
         """Returns the job that is left, if it was not quick after all."""
         name = str(route.reference)
         state, generation = self._states[name], route.inventory.metadata.generation
+        if (lock := self._exporter.lock(self._request.key, name)).locked():
+            return job  # behind the export of a workflow that was terminated
+        state.started = True
         try:
-            self._counts += await route.send(rows, state, Job.CHANGE, _QUICK_SECONDS)
+            async with lock:
+                counts = await route.send(rows, state, job, _QUICK_SECONDS)
         except TimeoutError:
             return Job.RETRY
         except Exception as error:
@@ -131,17 +147,22 @@ class InventoryPass:
             return None
         checksum = await route.fingerprint(rows)  # only now, as it takes as long as there are rows
         self._states[name] = schedule.after_success(
-            state, self._now, generation, route.version, Job.CHANGE, checksum
+            state, self._now, generation, route.version, job, checksum
         )
-        self._written.append(name)
+        self._sent.add(name)
+        if checksum == state.checksum:
+            self._counts["unchanged"] += rows.count
+        else:
+            self._counts.update(counts)
+            self._written.append(name)
         return None
 
     async def _report(
         self, references: dict[str, Reference], table: Table, rows: Snapshot
     ) -> Outcome:
         inventory, states = self._subject.current, self._states
-        for state in states.values() if self._repeats else ():
-            state.debounced = not state.job
+        for name, state in states.items() if self._repeats else ():
+            state.debounced = not state.job and name not in self._sent
         outcome, conditions = status.summarise(inventory, states, self._refusals)
         scope = self._exporter.collector.catalogs.scope(inventory.metadata.namespace)
         ignored = unsupported.of_inventory(inventory, scope, self._exporter.context.config)
@@ -168,16 +189,9 @@ class InventoryPass:
             fix = "kubetempo manifests | kubectl apply --server-side --force-conflicts -f -"
             message = f"its CRD is Kollect's, which drops fields of our status. Run: {fix}"
             return await self._halt(Outcome(State.FAILING, "OutdatedCRD", message))
-        recorded = {e.name for e in stored.observed.sink_exports or () if e.started}
-        for name in states.keys() - recorded:  # clean-up would not know of an export
+        for name in states.keys() - _started(stored):
             states[name].job = ""
         return outcome
-
-
-def _check_verified(sink: SinkResource) -> None:
-    verified = sink.verification
-    if verified and verified.status == "False":
-        raise Blocked("SinkUnreachable", verified.message)
 
 
 async def _has_rows(route: Route, state: SinkState, rows: Snapshot) -> bool:
@@ -186,10 +200,17 @@ async def _has_rows(route: Route, state: SinkState, rows: Snapshot) -> bool:
     return route.held is not None and not any(rows.since(route.held))
 
 
-def _is_quick(route: Route, rows: Snapshot) -> bool:
-    if route.held is None or not route.connection.sink.WRITES_DELTAS_QUICKLY:
+def _is_quick(route: Route, rows: Snapshot, job: Job) -> bool:
+    if not route.connection.sink.WRITES_FEW_ROWS_QUICKLY:
         return False
-    return max(map(len, rows.since(route.held))) <= _QUICK_ROWS
+    if job is Job.CHANGE and route.held is not None:
+        return max(map(len, rows.since(route.held))) <= _QUICK_ROWS
+    return job in (Job.NEW, Job.INTERVAL, Job.REFRESH) and rows.count <= _QUICK_ROWS
+
+
+def _started(inventory: Inventory) -> set[str]:
+    """The sinks that a clean-up would know of."""
+    return {entry.name for entry in inventory.observed.sink_exports or () if entry.started}
 
 
 async def _roll_up_fields(table: Table, rows: Snapshot) -> dict[str, object]:

@@ -65,8 +65,8 @@ class Export:
 class Sink(ABC):
     """One object serves every inventory that names the sink, each with one export at a time."""
 
-    WRITES_DELTAS_QUICKLY: ClassVar[bool] = False
-    """A small change takes milliseconds, so it is worth a local activity."""
+    WRITES_FEW_ROWS_QUICKLY: ClassVar[bool] = False
+    """A small export takes milliseconds, so it is worth a local activity."""
 
     @abstractmethod
     def __init__(self, settings: Settings) -> None:

@@ -81,7 +81,7 @@ _PASSING = ("25", "42P01")  # a standby after a failover; a table that was dropp
 
 
 class PostgresSink(Sink):
-    WRITES_DELTAS_QUICKLY = True
+    WRITES_FEW_ROWS_QUICKLY = True
 
     def __init__(self, settings: Settings) -> None:
         spec = settings.spec

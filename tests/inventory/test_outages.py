@@ -90,6 +90,22 @@ async def test_a_hung_sink_holds_up_no_other(ns, temporal, table, sql):
     await hung.holds(a="4")
 
 
+async def test_a_first_export_is_on_record_before_it_begins(ns, temporal, table, sql):
+    await collect(ns)
+    await item(ns, "a", "1")
+    db = await table(ns)
+    await export(ns, temporal, "earlier", databaseSinkRefs=["db"])
+    await db.holds(a="1")
+
+    async with sql.acquire() as connection, connection.transaction():
+        await connection.execute(f"LOCK TABLE {db.quoted} IN EXCLUSIVE MODE")
+        inventory = await export(ns, temporal, databaseSinkRefs=["db"])
+        await eventually(lambda: is_waiting_for_a_lock(sql))
+        assert (await inventory.sink("database/db")).get("started")
+    await inventory.reaches("Ready", "Exported")
+    assert len(await db.records()) == 2
+
+
 async def test_restarts_with_a_cold_cache_write_nothing_and_miss_nothing(lab, far, table):
     cluster = lab.cluster
     controller = await lab.start()

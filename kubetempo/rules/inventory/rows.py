@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 from kubetempo.api.objects import Kind
 
@@ -97,6 +98,16 @@ class Snapshot:
         return Snapshot(tuple(pages), count, row_bytes) if edits else self
 
     def since(self, earlier: "Snapshot") -> Delta:
+        """All who ask share one answer, and must not change it."""
+        if earlier not in self._deltas:
+            self._deltas[earlier] = self._compare(earlier)
+        return self._deltas[earlier]
+
+    @cached_property
+    def _deltas(self) -> "WeakKeyDictionary[Snapshot, Delta]":
+        return WeakKeyDictionary()
+
+    def _compare(self, earlier: "Snapshot") -> Delta:
         shared = {*map(id, self.pages)} & {*map(id, earlier.pages)}
         old, new = (
             [row for page in snapshot.pages if id(page) not in shared for row in page]
