@@ -41,6 +41,7 @@ from watchers.signals import Signals
 from workers.admin import serve_admin
 from workers.lease import Lease, label_own_pod
 from workers.local.temporal import local_temporal
+from workers.memory import keep_tidy, share_one_heap
 from workers.preflight import check_rights, resolve_watches, warn_of_wildcards
 from workers.readapi import serve_inventories
 from workers.temporal import connect_temporal, new_worker
@@ -73,6 +74,7 @@ class Controller:
 
     async def run(self) -> None:
         """Run until cancelled."""
+        share_one_heap()
         async with AsyncExitStack() as stack:
             await stack.enter_async_context(serve_admin(self.admin_address, lambda: self._ready))
             home = await stack.enter_async_context(connect_home(self.home_options))
@@ -96,6 +98,7 @@ class Controller:
         async with AsyncExitStack() as stack:
             remotes = await stack.enter_async_context(aclosing(Remotes(self.config.egress)))
             tasks = await stack.enter_async_context(asyncio.TaskGroup())
+            tasks.create_task(keep_tidy())
             # No await until all is wired: every listener must hear the first list.
             watches = Watches(tasks, int(self.config.watch_timeout.total_seconds()))
             context = Context(

@@ -7,7 +7,7 @@ from typing import Any
 
 from activities.sinks.base import invalid, transient
 from kubetempo.config import Egress
-from kubetempo.kube.access import tls_context
+from kubetempo.kube.access import new_tls_context
 from kubetempo.rules.egress import check_address, check_host
 
 
@@ -29,7 +29,7 @@ def tls_for(
 ) -> ssl.SSLContext:
     """A context that asks for `host` and checks that name, whichever address is dialled."""
     try:
-        context = tls_context.__wrapped__(authority, certificate, key, verify)
+        context = new_tls_context(authority, certificate, key, verify)
     except (ssl.SSLError, ValueError):
         raise invalid("a certificate or key is not valid PEM") from None
     wrap = context.wrap_bio

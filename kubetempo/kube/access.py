@@ -4,8 +4,8 @@ import ssl
 import tempfile
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
-from functools import lru_cache
 from math import inf
+from weakref import WeakValueDictionary
 
 Headers = tuple[tuple[str, str], ...]
 
@@ -29,9 +29,20 @@ def impersonation(user: str | None, groups: Sequence[str]) -> Headers:
     return as_user + tuple(("Impersonate-Group", group) for group in groups)
 
 
-@lru_cache(maxsize=256)
+_contexts: WeakValueDictionary[tuple[bytes, bytes, bytes, bool], ssl.SSLContext]
+_contexts = WeakValueDictionary()
+
+
 def tls_context(authority: bytes, certificate: bytes, key: bytes, verify: bool) -> ssl.SSLContext:
-    """A context from PEM data. It is cached because connections are pooled per context."""
+    """Shared for as long as it is in use, because connections are pooled per context."""
+    given = (authority, certificate, key, verify)
+    return _contexts.get(given) or _contexts.setdefault(given, new_tls_context(*given))
+
+
+def new_tls_context(
+    authority: bytes, certificate: bytes, key: bytes, verify: bool
+) -> ssl.SSLContext:
+    """A context from PEM data."""
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
     if not verify:
         context.check_hostname = False

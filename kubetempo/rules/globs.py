@@ -3,8 +3,9 @@
 import fnmatch
 import re
 from collections.abc import Iterable
-from functools import lru_cache
 from itertools import islice
+
+from kubetempo.rules.caches import passing_cache
 
 MAX_PATTERNS = 100
 
@@ -30,7 +31,7 @@ def namespace_patterns(entries: Iterable[str]) -> tuple[str, ...]:
     return tuple(islice(filter(_NAMESPACE_PATTERN.fullmatch, entries), MAX_PATTERNS))
 
 
-@lru_cache(maxsize=1024)
+@passing_cache(maxsize=1024)
 def _compile(patterns: tuple[str, ...]) -> re.Pattern[str]:
     # fnmatch emits atomic groups, so no pattern makes `re` backtrack exponentially.
     return re.compile("|".join(map(fnmatch.translate, patterns)))

@@ -5,7 +5,6 @@ import json
 import re
 from collections.abc import Callable
 from decimal import Decimal
-from functools import lru_cache
 from typing import Any
 
 import orjson
@@ -13,6 +12,7 @@ import yaml
 from yaml.cyaml import CSafeDumper
 
 from kubetempo.problems import Blocked
+from kubetempo.rules.caches import passing_cache
 from kubetempo.rules.inventory.payload import go_json
 
 # What some reader of YAML 1.1 or 1.2 would not take for a string
@@ -113,14 +113,14 @@ def _string(text: str) -> yaml.Event:
     return yaml.ScalarEvent(None, None, _IMPLICIT, text, style=style)
 
 
-_short_string = lru_cache(maxsize=4096)(_string)
+_short_string = passing_cache(maxsize=4096)(_string)
 
 
 def _ordered(keys: tuple[str, ...]) -> list[tuple[str, yaml.Event]]:
     return [(key, _string(key)) for key in sorted(keys, key=_natural)]
 
 
-_few_ordered = lru_cache(maxsize=256)(_ordered)
+_few_ordered = passing_cache(maxsize=256)(_ordered)
 
 
 def _natural(key: str) -> list[tuple[int, int, str, int]]:
