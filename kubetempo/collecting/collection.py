@@ -1,20 +1,20 @@
 """One target's rows. Of an object it keeps the row alone, so a new grant means a new list."""
 
 import asyncio
-import time
 from collections import Counter
 from collections.abc import Iterator, Mapping, Set
 from typing import Protocol
 
 from kubetempo.api.objects import Object, name_of, namespace_of, version_of
-from kubetempo.collecting import budgets
-from kubetempo.collecting.budgets import Budget
+from kubetempo.collecting import accounts
+from kubetempo.collecting.accounts import Account
 from kubetempo.concurrency import Pace
 from kubetempo.kube.client import Client, Selection
 from kubetempo.kube.discovery import Resource
 from kubetempo.kube.informer import Change, Informer, Scope
 from kubetempo.kube.watches import Watches
 from kubetempo.problems import Blocked, Problem, as_problem
+from kubetempo.rules.budget import Budget
 from kubetempo.rules.inventory.recipe import CLUSTER_SCOPED_HOME, Reach, Recipe
 from kubetempo.rules.inventory.rows import Row
 
@@ -30,7 +30,7 @@ class Observer(Protocol):
 
     def state_changed(self, collection: "Collection", /) -> None: ...
 
-    def budget(self, namespace: str, /) -> Budget: ...
+    def account(self, namespace: str, /) -> Account: ...
 
 
 class Collection:
@@ -90,7 +90,7 @@ class Collection:
             return None
         return Problem(
             "TooCostly",
-            f"rows take over {budgets.SECONDS_PER_OBJECT * 1000:.0f} ms an object to make, or "
+            f"rows take over {accounts.SECONDS_PER_OBJECT * 1000:.0f} ms an object to make, or "
             f"{self.recipe.max_bytes >> 20} MiB in all. Simplify the paths, or collect less",
         )
 
@@ -163,7 +163,7 @@ class Collection:
             await asyncio.sleep(_RETRY_SECONDS)
             return
         if self._deferred and self._resume_at is None:
-            self._resume_at = asyncio.get_running_loop().time() + budgets.PAUSE_SECONDS
+            self._resume_at = asyncio.get_running_loop().time() + accounts.PAUSE_SECONDS
         try:
             async with asyncio.timeout_at(self._resume_at):
                 await self._wake.wait()
@@ -237,20 +237,19 @@ class Collection:
 
     def _extract(self, place: str, obj: Object, reach: Reach) -> Row | None:
         """Raises `TimeoutError` if whoever pays for it has had too much time or memory."""
-        budget = self._observer.budget(payer := self._payer(place))
-        if budget.is_paused or self._bytes[payer] > self.recipe.max_bytes:
+        account = self._observer.account(payer := self._payer(place))
+        if account.is_paused or self._bytes[payer] > self.recipe.max_bytes:
             raise TimeoutError
-        began, limit = time.thread_time(), budgets.OVERDRAFT_SECONDS + budgets.SECONDS_PER_OBJECT
-        soonest = time.monotonic() + limit  # a cheaper clock, which is never behind
+        budget = Budget(accounts.OVERDRAFT_SECONDS + accounts.SECONDS_PER_OBJECT)
 
         def interrupt() -> None:
-            if time.monotonic() > soonest and time.thread_time() > began + limit:
+            if budget.is_used_up:
                 raise TimeoutError
 
         try:
             return self.recipe.row(obj, self._namespaces[place], reach, interrupt)
         finally:
-            budget.charge(version_of(obj), time.thread_time() - began)
+            account.charge(version_of(obj), budget.spent)
 
     def _payer(self, place: str) -> str:
         """A cluster target's cost is that of the objects' namespace, and holds up no other."""

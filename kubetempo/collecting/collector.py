@@ -9,7 +9,7 @@ from kubetempo.api.base import CustomResource
 from kubetempo.api.kollect.inventory import Inventory, KollectClusterInventory
 from kubetempo.api.kollect.target import Target
 from kubetempo.api.objects import labels_of
-from kubetempo.collecting.budgets import Budget
+from kubetempo.collecting.accounts import Account
 from kubetempo.collecting.catalogs import Catalogs
 from kubetempo.collecting.collection import Address, Collection
 from kubetempo.collecting.table import Table
@@ -37,7 +37,7 @@ class Collector:
         self._context = context
         self._tasks = tasks
         self._running: dict[Key, tuple[object, asyncio.Task[None]]] = {}
-        self._budgets: defaultdict[str, Budget] = defaultdict(Budget)
+        self._accounts: defaultdict[str, Account] = defaultdict(Account)
         self._roll_ups: list[TableId] = []
         self._unsettled = asyncio.Event()
         for catalog in catalogs.shaping_rows:
@@ -75,8 +75,8 @@ class Collector:
     def state_changed(self, _: Collection) -> None:
         self._unsettled.set()
 
-    def budget(self, namespace: str) -> Budget:
-        return self._budgets[namespace]
+    def account(self, namespace: str) -> Account:
+        return self._accounts[namespace]
 
     def update_gauges(self) -> None:
         metrics.COLLECTED_OBJECTS.clear()
@@ -91,7 +91,7 @@ class Collector:
 
     def _namespace_changed(self, name: str) -> None:
         if name not in self.catalogs.namespaces:
-            self._budgets.pop(name, None)
+            self._accounts.pop(name, None)
         for collection in self.collections.values():
             collection.namespace_changed(name)
         if self._roll_ups:

@@ -11,13 +11,22 @@ _collecting = _began = 0.0
 class Budget:
     """Counts only the work itself, so that a busy machine or a large heap refuses nothing more."""
 
-    def __init__(self) -> None:
-        self._end = _worked() + SECONDS
-        self._soonest = time.monotonic() + SECONDS  # this clock is far cheaper to read
+    def __init__(self, seconds: float | None = None) -> None:
+        self._seconds = seconds or SECONDS
+        self._began = _worked()
+        self._soonest = time.monotonic() + self._seconds  # this clock is far cheaper to read
+
+    @property
+    def spent(self) -> float:
+        return _worked() - self._began
+
+    @property
+    def is_used_up(self) -> bool:
+        return time.monotonic() > self._soonest and self.spent > self._seconds
 
     def check(self) -> None:
-        if time.monotonic() > self._soonest and _worked() > self._end:
-            raise ValueError(f"the paths take over {SECONDS} s of computing. Simplify them")
+        if self.is_used_up:
+            raise ValueError(f"the paths take over {self._seconds} s of computing. Simplify them")
 
 
 def _worked() -> float:

@@ -9,7 +9,7 @@ PAUSE_SECONDS = 30
 
 
 @dataclass(slots=True)
-class Budget:
+class Account:
     """All targets of a namespace share one, which no edit to them renews."""
 
     _overdraft: float = 0
