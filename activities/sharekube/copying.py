@@ -122,8 +122,7 @@ class Copier:
 
     async def _content(self, entry: Entry) -> Object | None:
         source, cleaning = await self._sources.read(entry), self._view.context.config.cleaning
-        removals = self._removals.get(entry.kind, ())
-        return source and rules.build_copy(source, entry, self._preview, removals, cleaning)
+        return source and rules.build_copy(source, entry, self._preview, self._removals, cleaning)
 
     def _freeze_refused(self) -> None:
         """A refusal deletes nothing: no copy whose kind has become unknown, nor what one needs."""

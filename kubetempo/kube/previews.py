@@ -11,8 +11,10 @@ from kubetempo.kube.client import Client
 from kubetempo.kube.discovery import Resource
 from kubetempo.kube.remote import Remotes
 from kubetempo.problems import Blocked, Problem
+from kubetempo.rules.budget import Budget
 from kubetempo.rules.paths import SourcePath, removal_path
 from kubetempo.rules.preview import Entry
+from kubetempo.rules.removals import Removals
 
 _KUBECONFIG_KEYS = ("kubeconfig", "value", "config")
 
@@ -56,12 +58,16 @@ class Shareable:
         kind = self.resolve(listed.kind, listed.api_version).kind
         return Entry(kind, listed.namespace or preview.metadata.namespace, listed.name)
 
-    def removals(self, preview: ShareKube) -> dict[Kind, list[SourcePath]]:
+    def removals(self, preview: ShareKube) -> Removals:
         """A rule may be there to hide something, so a broken one stops all copying."""
         removals: dict[Kind, list[SourcePath]] = {}
+        budget = Budget()
         for position, rule in enumerate(preview.spec.transformation_rules):
             try:
-                paths = [removal_path(text) for text in rule.remove_fields]
+                paths = []
+                for text in rule.remove_fields:
+                    budget.check()
+                    paths.append(removal_path(text))
                 if not (resources := self.named(rule.kind)):
                     raise self.unknown(rule.kind)
             except (ValueError, Problem) as error:
@@ -70,7 +76,7 @@ class Shareable:
                 raise like("InvalidTransformation", message) from None
             for resource in resources:
                 removals.setdefault(resource.kind, []).extend(paths)
-        return removals
+        return Removals(removals)
 
     def unknown(self, kind: str) -> Problem:
         kinds = ", ".join(sorted({resource.kind.kind for resource in self.served})) or "none"

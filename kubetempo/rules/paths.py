@@ -94,9 +94,9 @@ class SourcePath:
             values = _without_repeats([match for matches in found for match in matches])
         return values
 
-    def remove_from(self, root: Any, *, keep_positions: bool = False) -> None:
+    def remove_from(self, root: Any, budget: Budget, *, keep_positions: bool = False) -> None:
         """With `keep_positions`, an item of a list becomes null."""
-        _remove(root, self.steps, keep_positions)
+        _remove(root, self.steps, budget, keep_positions)
 
 
 @lru_cache(maxsize=4096)
@@ -207,8 +207,9 @@ def _follow(step: _Step, value: Any, budget: Budget) -> list[Any]:
     return []
 
 
-def _remove(node: Any, steps: tuple[_Step, ...], keep_positions: bool) -> None:
+def _remove(node: Any, steps: tuple[_Step, ...], budget: Budget, keep_positions: bool) -> None:
     """Generous about spelling, since a field that is missed may be one that had to be hidden."""
+    budget.check()
     step, rest = steps[0], steps[1:]
     choices: list[tuple[Any, tuple[_Step, ...]]] = []  # a key or an index, and the steps after it
     if isinstance(node, dict) and step is _Many.CHILDREN:
@@ -224,7 +225,7 @@ def _remove(node: Any, steps: tuple[_Step, ...], keep_positions: bool) -> None:
         choices = [(position, after) for position in reversed(range(len(node)))]
     for key, after in choices:
         if after:
-            _remove(node[key], after, keep_positions)
+            _remove(node[key], after, budget, keep_positions)
         elif keep_positions and isinstance(node, list):
             node[key] = None
         else:

@@ -3,7 +3,6 @@
 import hashlib
 import re
 from collections.abc import Sequence
-from copy import deepcopy
 from datetime import datetime, timedelta
 from math import ceil
 from typing import NamedTuple
@@ -19,7 +18,7 @@ from kubetempo.rules.durations import parse_duration
 from kubetempo.rules.fields import is_managed_by
 from kubetempo.rules.globs import matches_any, namespace_patterns
 from kubetempo.rules.holders import check_takeover
-from kubetempo.rules.paths import SourcePath
+from kubetempo.rules.removals import Removals
 
 _NAMESPACE_NAME = re.compile(r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?")
 _SERVICE = Kind("v1", "Service")
@@ -150,7 +149,7 @@ def build_copy(
     source: Object,
     entry: Entry,
     preview: ShareKube,
-    removals: Sequence[SourcePath],
+    removals: Removals,
     cleaning: Cleaning,
 ) -> Object:
     copy = clean(source, cleaning)
@@ -158,10 +157,7 @@ def build_copy(
         copy["spec"] = {key: value for key, value in copy["spec"].items() if key not in unwanted}
     if entry.kind == _SERVICE and copy["spec"].get("type") == "ClusterIP":
         copy["spec"].pop("externalTrafficPolicy", None)  # valid only with external addresses
-    if removals:
-        copy = deepcopy(copy)
-        for path in removals:
-            path.remove_from(copy)
+    copy = removals.applied_to(copy, entry.kind)
     metadata = copy.setdefault("metadata", {})
     metadata["labels"] = labels_of(copy) | owner_labels(preview)
     metadata["annotations"] = annotations_of(copy) | {marks.PREVIEW_SOURCE: str(entry)}

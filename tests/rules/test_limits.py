@@ -13,8 +13,9 @@ from kubetempo.rules import budget, grants
 from kubetempo.rules.globs import MAX_PATTERNS
 from kubetempo.rules.kubeconfig import parse_kubeconfig
 from kubetempo.rules.mapping import map_source, parse_routes
-from kubetempo.rules.paths import source_path
+from kubetempo.rules.paths import removal_path, source_path
 from kubetempo.rules.redaction import HIDDEN, explain
+from kubetempo.rules.removals import Removals
 
 CONFIG = Config()
 WIDE = {"spec": [{"a": number} for number in range(200_000)]}
@@ -55,6 +56,20 @@ def test_the_mappings_of_a_sync_share_one_budget(small_budget):
     assert map_source(source, routes[:1], CONFIG_MAP, CONFIG.cleaning).content["b"] == {"a": 5}
     with pytest.raises(Blocked, match=r"mappings\[\d+\].fromFieldPath: .* of computing"):
         map_source(source, routes, CONFIG_MAP, CONFIG.cleaning)
+
+
+def test_one_removal_stops_when_its_time_is_up(small_budget):
+    with pytest.raises(ValueError, match="of computing"):
+        removal_path("spec" + ".b" * 60).remove_from(WIDE, budget.Budget())
+
+
+def test_the_copies_of_a_preview_share_one_budget(small_budget):
+    removals = Removals({CONFIG_MAP: [removal_path("spec.b")] * 100})
+    source, plain = {"spec": WIDE["spec"][:100]}, {"spec": {"a": 1, "b": 2}}
+    with pytest.raises(Blocked, match="too much computing"):
+        [removals.applied_to(source, CONFIG_MAP) for _ in range(1000)]
+    for _ in range(1000):
+        assert removals.applied_to(plain, CONFIG_MAP) == {"spec": {"a": 1}}
 
 
 def test_collecting_garbage_is_not_charged(small_budget):

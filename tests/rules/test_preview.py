@@ -16,6 +16,7 @@ from kubetempo.rules import preview as rules
 from kubetempo.rules.dependencies import references
 from kubetempo.rules.paths import removal_path
 from kubetempo.rules.preview import Entry
+from kubetempo.rules.removals import Removals
 
 BEGAN = datetime(2030, 1, 1, tzinfo=UTC)
 NAMES = st.from_regex(r"[a-z]([a-z.-]{0,251}[a-z])?", fullmatch=True)
@@ -29,7 +30,8 @@ def sharekube(name="demo", uid="1", annotations=None, **spec):
 
 def copy_of(source, preview, *removals):
     entry = Entry(Kind(source["apiVersion"], source["kind"]), "dev", "a")
-    return rules.build_copy(source, entry, preview, [*map(removal_path, removals)], Cleaning())
+    paths = Removals({entry.kind: [*map(removal_path, removals)]})
+    return rules.build_copy(source, entry, preview, paths, Cleaning())
 
 
 @pytest.mark.parametrize(

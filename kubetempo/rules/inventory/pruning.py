@@ -6,6 +6,7 @@ import orjson
 
 from kubetempo.api.kollect.profile import Export
 from kubetempo.api.objects import Object
+from kubetempo.rules.budget import Budget
 from kubetempo.rules.paths import removal_path
 
 _SECTIONS = {
@@ -41,8 +42,9 @@ class Pruner:
         copy: Object = orjson.loads(orjson.dumps(obj))
         for steps in self._pointers:
             _drop(copy, steps)
+        budget = Budget()
         for path in self._paths:
-            path.remove_from(copy, keep_positions=True)
+            path.remove_from(copy, budget, keep_positions=True)
         return copy
 
 
