@@ -4,6 +4,7 @@ Callers decide whose an object is from a version that they have read. Every requ
 conditional on that version, so a decision that has gone stale ends in a `Conflict`, not in damage.
 """
 
+import asyncio
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from typing import Literal
@@ -42,6 +43,7 @@ async def write(
     *,
     ours: bool,
     before_create: Callable[[], Awaitable[None]] | None = None,
+    after_create: Callable[[Object], Awaitable[None]] | None = None,
 ) -> Written:
     """Make `place` hold `content`, given that it holds `live`.
 
@@ -66,7 +68,9 @@ async def write(
             raise still_terminating(place, lingering)
     if before_create:
         await before_create()
-    created = await place.apply(_conditional(desired, _ONLY_IF_ABSENT), manager)
+    creating = _create(place, desired, manager, after_create)
+    # A worker that wakes from a freeze has its pass cancelled, just when `after_create` matters.
+    created = await (asyncio.shield(creating) if after_create else creating)
     return Written(created, "created" if live is None else "replaced")
 
 
@@ -90,6 +94,15 @@ def still_terminating(place: Place, live: Object) -> Blocked:
     finalizers = ", ".join(live["metadata"].get("finalizers", ()))
     waiting = f", and waits for its finalizers: {finalizers}" if finalizers else ""
     return Blocked("TargetTerminating", f"{place} is being deleted{waiting}")
+
+
+async def _create(
+    place: Place, desired: Object, manager: str, then: Callable[[Object], Awaitable[None]] | None
+) -> Object:
+    created = await place.apply(_conditional(desired, _ONLY_IF_ABSENT), manager)
+    if then:
+        await then(created)
+    return created
 
 
 async def _update(

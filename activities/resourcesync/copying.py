@@ -4,6 +4,7 @@ import asyncio
 
 from activities import copies
 from activities.resourcesync.conflicts import refuse_conflicts
+from activities.resourcesync.strays import remove_if_stray
 from activities.resourcesync.view import SyncView
 from kubetempo.api import marks
 from kubetempo.api.objects import Object, uid_of
@@ -73,6 +74,10 @@ async def _write(view: SyncView, place: Place, content: Object, target: Object |
         view.note_target(view.sync.record.uid, Origin.CREATING)
         await view.save()
 
+    async def confirm(created: Object) -> None:
+        view.note_target(uid_of(created), Origin.CREATED)
+        await remove_if_stray(view.context.home, view.sync, place, created)
+
     # Clean-up must find the finalizer and the origin, whenever this pass is cut short.
     await (view.save() if target else record_intent())
     if _is_owner(view, place):
@@ -80,10 +85,14 @@ async def _write(view: SyncView, place: Place, content: Object, target: Object |
         content["metadata"].setdefault("ownerReferences", []).append(owner)
     ours = view.sync.record.origin is Origin.CREATED
     written = await copies.write(
-        place, content, target, marks.SYNC_MANAGER, ours=ours, before_create=record_intent
+        place,
+        content,
+        target,
+        marks.SYNC_MANAGER,
+        ours=ours,
+        before_create=record_intent,
+        after_create=confirm,
     )
-    if written.action in ("created", "replaced"):
-        view.note_target(uid_of(written.obj), Origin.CREATED)
     view.saw("target", written.obj)
     if not view.counts or written.action != "unchanged":  # a repeated attempt hides no write
         view.counts, view.fields = {written.action: 1}, field_names(written.changes)

@@ -1,5 +1,6 @@
 """The activity of a ShareKube: one pass, which copies, or clears away what has been copied."""
 
+import asyncio
 from collections.abc import Callable
 from datetime import UTC, datetime
 
@@ -12,9 +13,11 @@ from activities.sharekube.stock import Stock
 from activities.sharekube.view import PreviewView
 from activities.tally import Tally
 from kubetempo.api import marks
+from kubetempo.api.objects import version_of
 from kubetempo.api.sharekube import Phase, ShareKube
 from kubetempo.context import Context
 from kubetempo.contract import Outcome, PassRequest, State, subjects
+from kubetempo.kube.client import Place
 from kubetempo.kube.previews import Shareable
 from kubetempo.problems import Blocked, Problem, as_problem
 from kubetempo.rules.conditions import timestamp
@@ -28,40 +31,58 @@ class PreviewActivities:
         self._permissions = Permissions(context.home)
 
     async def preview(self, request: PassRequest) -> Outcome:
-        return await run_pass(request.key, self._pass(request), self._context.echoes)
+        # A worker that wakes from a freeze has its pass cancelled, but must see to what it created.
+        work = asyncio.shield(self._pass(request))
+        return await run_pass(request.key, work, self._context.echoes)
 
     async def _pass(self, request: PassRequest) -> Outcome:
-        tally = self._new_tally()
-        for _ in range(ATTEMPTS - 1):
+        """A create cannot be conditional on the ShareKube, so it may land after a clean-up.
+
+        An attempt that has created anything therefore counts only if the ShareKube still stands as
+        it did. If not, the next one answers for those copies too.
+        """
+        key, tally = request.key, self._new_tally()
+        place = await self._context.home.place(ShareKube.KIND, key.namespace, key.name)
+        creator: PreviewView | None = None
+        for attempts_left in reversed(range(ATTEMPTS)):
+            view = None
             try:
-                return await self._attempt(request, tally)
+                if not (view := await self._load(place, tally, creator)):
+                    return Outcome(State.GONE, "Deleted", "the ShareKube no longer exists")
+                outcome = await self._advance(view, request)
+                if view.has_created:
+                    await _confirm(view, place)
+                break
             except Problem as problem:
-                if not is_conflict(problem):
+                creator = view if view and view.has_created else creator
+                if not (attempts_left and (creator or is_conflict(problem))):
                     raise
             # What was written stays in the count. The rest is found out again.
             tally.refusals.clear()
             del tally.counts["unchanged"], tally.counts["refused"]
-        return await self._attempt(request, tally)
-
-    async def _attempt(self, request: PassRequest, tally: Tally) -> Outcome:
-        key = request.key
-        place = await self._context.home.place(ShareKube.KIND, key.namespace, key.name)
-        if not (found := await place.get()):
-            return Outcome(State.GONE, "Deleted", "the ShareKube no longer exists")
-        view = PreviewView(self._context, place, found, tally)
-        if view.status.locations is None and view.preview.has_finalizer:
-            await inherit(view)
-        outcome = await self._advance(view, request)
         outcome.seen = tally.seen
         return outcome
+
+    async def _load(
+        self, place: Place, tally: Tally, creator: PreviewView | None
+    ) -> PreviewView | None:
+        found = await place.get()
+        view = PreviewView(self._context, place, found, tally) if found else None
+        if view and view.status.locations is None and view.preview.has_finalizer:
+            await inherit(view)
+        if creator:
+            same = view and view.preview.metadata.uid == creator.preview.metadata.uid
+            if view and same and view.preview.is_active:
+                view.add_locations(creator.locations)
+            else:
+                await _clear(creator, "Deleted", "the ShareKube is deleted")
+        return view
 
     async def _advance(self, view: PreviewView, request: PassRequest) -> Outcome:
         if view.preview.metadata.deletion_timestamp:
             return await _delete(view)
         bad_ttl = _set_deadline(view)
-        ends = view.status.expiration_time
-        ends_at = datetime.fromisoformat(ends) if ends else None
-        if ends_at and ends_at <= datetime.now(UTC):
+        if view.is_due:
             return await _expire(view)
         if bad_ttl:
             outcome, phase = Outcome.of(bad_ttl), Phase.ERROR
@@ -69,7 +90,7 @@ class PreviewActivities:
             outcome, phase = Outcome.suspended(), None
         else:
             outcome, phase = await self._copy(view, request)
-        outcome.deadline = ends_at
+        outcome.deadline = view.deadline
         await view.report(outcome, phase)
         return outcome
 
@@ -88,6 +109,12 @@ class PreviewActivities:
         if outcome.failed:
             return outcome, Phase.PARTIAL if copied else Phase.ERROR
         return outcome, Phase.READY
+
+
+async def _confirm(view: PreviewView, place: Place) -> None:
+    found = await place.get()
+    if not found or version_of(found) != view.preview.metadata.resource_version or view.is_due:
+        raise Problem("Conflict", f"{place} changed or expired while its copies were made")
 
 
 def _changed(view: PreviewView, request: PassRequest) -> set[str] | None:

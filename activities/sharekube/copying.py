@@ -2,7 +2,6 @@
 
 from functools import partial
 
-from activities import copies
 from activities.sharekube.permissions import Permissions
 from activities.sharekube.sources import Sources
 from activities.sharekube.stock import Stock
@@ -178,7 +177,6 @@ class Copier:
             rules.check_ours(live, str(place), preview)
             if not rules.is_copy_of(live, entry):
                 live = await self._stock.remove(place, live)
-        written = await copies.write(place, content, live, rules.manager_of(preview), ours=True)
+        written = await view.write(place, content, live)
         view.tally.saw(entry.copy_subject, version_of(written.obj))
-        view.tally.wrote(written)
         self._copied.add(entry)

@@ -4,7 +4,6 @@ import hashlib
 from collections import defaultdict
 from functools import partial
 
-from activities import copies
 from activities.sharekube.stock import Stock
 from activities.sharekube.view import PreviewView
 from kubetempo.api.objects import Kind, Object
@@ -12,7 +11,7 @@ from kubetempo.api.sharekube import Location
 from kubetempo.kube.client import Client
 from kubetempo.kube.previews import Shareable
 from kubetempo.manifests import COPY_VERBS, READ_VERBS, policy_rule
-from kubetempo.rules.preview import Entry, check_ours, is_made_by, manager_of, owner_labels
+from kubetempo.rules.preview import Entry, check_ours, is_made_by, owner_labels
 
 _RBAC = "rbac.authorization.k8s.io"
 _VERBS = {"source": READ_VERBS, "target": COPY_VERBS}
@@ -64,8 +63,7 @@ class Permissions:
             if live := await place.get():
                 check_ours(live, str(place), preview)
             marked = {**content, "metadata": {"labels": owner_labels(preview)}}
-            written = await copies.write(place, marked, live, manager_of(preview), ours=True)
-            view.tally.wrote(written)
+            await view.write(place, marked, live)
 
     async def _controller(self) -> Object:
         """The controller's own identity, as the subject of a binding."""

@@ -36,8 +36,7 @@ class Stock:
         """Before any write there, record that clean-up has to look in these locations."""
         view, wanted = self._view, list(locations)
         await self.survey(wanted)
-        usable = (location for location in wanted if location in self.found)
-        view.update(locations=tuple(dict.fromkeys([*view.locations, *usable])))
+        view.add_locations(location for location in wanted if location in self.found)
         await view.save()
         await view.record.hold()
 

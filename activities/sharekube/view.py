@@ -1,8 +1,11 @@
 """One pass's view of a ShareKube: its status in the making, and the clusters that it reaches."""
 
 import asyncio
+from collections.abc import Iterable
 from datetime import UTC, datetime
 
+from activities import copies
+from activities.copies import Written
 from activities.events import announce
 from activities.record import Record
 from activities.tally import Tally
@@ -13,6 +16,7 @@ from kubetempo.contract import Outcome
 from kubetempo.kube import previews
 from kubetempo.kube.client import Client, Place
 from kubetempo.rules.conditions import preview_conditions
+from kubetempo.rules.preview import manager_of
 
 
 class PreviewView:
@@ -22,6 +26,8 @@ class PreviewView:
         self.record = Record(ShareKube, place, found, lambda v: tally.saw("preview", v))
         self.status = self.preview.observed
         """The status as it will next be saved."""
+        self.has_created = False
+        """Whether a create was sent, whatever came of it."""
         self._clients: dict[str, asyncio.Task[Client]] = {}
 
     @property
@@ -31,6 +37,15 @@ class PreviewView:
     @property
     def locations(self) -> tuple[Location, ...]:
         return self.status.locations or ()
+
+    @property
+    def deadline(self) -> datetime | None:
+        ends = self.status.expiration_time
+        return datetime.fromisoformat(ends) if ends else None
+
+    @property
+    def is_due(self) -> bool:
+        return self.deadline is not None and self.deadline <= datetime.now(UTC)
 
     @property
     def target_name(self) -> str:
@@ -55,6 +70,18 @@ class PreviewView:
     async def place(self, location: Location, name: str) -> Place:
         client = await self.client(location.kubeconfig_secret)
         return await client.place(location.type, location.namespace, name)
+
+    async def write(self, place: Place, content: Object, live: Object | None) -> Written:
+        async def note() -> None:
+            self.has_created = True
+
+        manager = manager_of(self.preview)
+        written = await copies.write(place, content, live, manager, ours=True, before_create=note)
+        self.tally.wrote(written)
+        return written
+
+    def add_locations(self, locations: Iterable[Location]) -> None:
+        self.update(locations=tuple(dict.fromkeys([*self.locations, *locations])))
 
     async def read_namespace(self, name: str) -> Object:
         """A namespace of the home cluster. One that does not exist has nothing but its name."""

@@ -1,6 +1,7 @@
 """Reads `managedFields`, to tell what an apply would do without sending it."""
 
 from collections.abc import Iterable, Iterator
+from datetime import datetime, timedelta
 from itertools import islice
 from typing import Any
 
@@ -52,6 +53,17 @@ def field_names(changes: Iterable[Keys]) -> list[str]:
 
 def is_managed_by(obj: Object, manager: str) -> bool:
     return any(entry.get("manager") == manager for entry in _entries(obj))
+
+
+def is_created_by(obj: Object, manager: str) -> bool:
+    """Whether `manager` last applied `obj` as it came to be. Edits by others keep that time."""
+    born = obj["metadata"].get("creationTimestamp")
+    applied = next((e.get("time") for e in _entries(obj) if _is_applier(e, manager)), None)
+    if not (born and applied):
+        return False
+    # The server stamps the apply first, and a new second may begin before it stamps the object.
+    delay = datetime.fromisoformat(born) - datetime.fromisoformat(applied)
+    return timedelta(0) <= delay <= timedelta(seconds=1)
 
 
 def content_managers(obj: Object) -> set[str]:

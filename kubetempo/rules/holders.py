@@ -4,7 +4,7 @@ from kubetempo.api import marks
 from kubetempo.api.objects import Object, labels_of, uid_of
 from kubetempo.api.resourcesync import Origin, ResourceSync
 from kubetempo.problems import Blocked
-from kubetempo.rules.fields import content_managers, is_managed_by
+from kubetempo.rules.fields import content_managers, is_created_by, is_managed_by
 from kubetempo.rules.replication import is_source, replica_source
 
 
@@ -46,4 +46,13 @@ def origin_of(target: Object, sync: ResourceSync) -> Origin:
     only_ours = is_managed_by(target, marks.SYNC_MANAGER) and (
         content_managers(target) <= {marks.SYNC_MANAGER}
     )
-    return Origin.CREATED if (interrupted or inherited) and only_ours else Origin.ADOPTED
+    ours = ((interrupted or inherited) and only_ours) or (
+        interrupted and _shows_birth(target, sync)
+    )
+    return Origin.CREATED if ours else Origin.ADOPTED
+
+
+def _shows_birth(target: Object, sync: ResourceSync) -> bool:
+    """Traces of a create that outlast edits. A sync records an adoption before it writes."""
+    owners = {owner["uid"] for owner in target["metadata"].get("ownerReferences") or ()}
+    return sync.metadata.uid in owners or is_created_by(target, marks.SYNC_MANAGER)

@@ -192,9 +192,9 @@ class User:
         await self._at("").patch("Namespace", name, metadata={"labels": labels})
 
     async def _edit_copy(self, at):
-        # A sync's target that is edited before its creation is confirmed counts as adopted.
+        # Without an owner reference, this edit would wipe out every trace of an unconfirmed create.
         remade = at in self._model.withdrawn | self._model.replaced
-        in_doubt = remade and any(at == sync.target for sync in m.SYNCS.values())
+        in_doubt = remade and at.namespace == m.FAR
         if at not in self._model.owned and not in_doubt:
             self._model.changed.add(at)
             edit = self._at(at.namespace).patch(at.kind, at.name, **content(at.kind, 0))
