@@ -41,7 +41,7 @@ from watchers.signals import Signals
 from workers.admin import serve_admin
 from workers.lease import Lease, label_own_pod
 from workers.local.temporal import local_temporal
-from workers.memory import keep_tidy, share_one_heap
+from workers.memory import keep_tidy, tune_allocator
 from workers.preflight import check_rights, resolve_watches, warn_of_wildcards
 from workers.readapi import serve_inventories
 from workers.temporal import connect_temporal, new_worker
@@ -74,7 +74,7 @@ class Controller:
 
     async def run(self) -> None:
         """Run until cancelled."""
-        share_one_heap()
+        tune_allocator()
         async with AsyncExitStack() as stack:
             await stack.enter_async_context(serve_admin(self.admin_address, lambda: self._ready))
             home = await stack.enter_async_context(connect_home(self.home_options))

@@ -11,15 +11,19 @@ from kubetempo.rules.caches import clear_caches
 
 _SHORTEST_REST = 30.0
 _SHARE_OF_TIME = 0.001  # a large heap takes long to walk, and everything waits meanwhile
-_M_ARENA_MAX = -8
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
 
 _glibc = ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None
 
 
-def share_one_heap() -> None:
-    """Call this before threads start. Else each gets a heap that stays as large as it ever was."""
+def tune_allocator() -> None:
+    """Call this before threads start."""
     if _glibc:
-        _glibc.mallopt(_M_ARENA_MAX, 1)
+        _glibc.mallopt(_M_ARENA_MAX, 1)  # a thread's own heap would stay as large as it ever was
+        # Each TLS connection has a buffer of this size. On the heap it would leave a hole that
+        # small objects make too narrow for the next.
+        _glibc.mallopt(_M_MMAP_THRESHOLD, 256 * 1024)
+        _glibc.mallopt(_M_TRIM_THRESHOLD, 4 * 1024 * 1024)  # else it shrinks and grows in each pass
 
 
 def tidy() -> None:

@@ -24,6 +24,7 @@ from temporalio.converter import (
 )
 from temporalio.envconfig import ClientConnectConfig
 from temporalio.runtime import LogForwardingConfig, LoggingConfig, Runtime, TelemetryConfig
+from temporalio.service import GrpcCompression
 from temporalio.worker import (
     FixedSizeSlotSupplier,
     ResourceBasedSlotConfig,
@@ -82,7 +83,12 @@ async def connect_temporal(settings: ClientConnectConfig) -> Client:
     """Connect, however long Temporal takes to come up."""
     while True:
         try:
-            return await Client.connect(**settings, data_converter=CONVERTER, runtime=_runtime())
+            return await Client.connect(
+                **settings,
+                data_converter=CONVERTER,
+                runtime=_runtime(),
+                grpc_compression=GrpcCompression.NONE,  # gzip takes 370 KiB for each small message
+            )
         except ValueError as error:
             raise Problem("InvalidConfiguration", f"Temporal's address: {error}") from None
         except RuntimeError as error:
