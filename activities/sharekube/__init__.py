@@ -74,8 +74,8 @@ class PreviewActivities:
             same = view and view.preview.metadata.uid == creator.preview.metadata.uid
             if view and same and view.preview.is_active:
                 view.add_locations(creator.locations)
-            else:
-                await _clear(creator, "Deleted", "the ShareKube is deleted")
+            elif (cleared := await _clear(creator, "Deleted", "copies were made too late")).failed:
+                raise Problem(cleared.reason, cleared.message)
         return view
 
     async def _advance(self, view: PreviewView, request: PassRequest) -> Outcome:
