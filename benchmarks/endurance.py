@@ -86,7 +86,7 @@ async def _sample(controller: Process, server: Process, temporal: Client) -> dic
     return {
         Figure("Longest history, events", 600): max(lengths, default=0),  # it is a sawtooth
         Figure("Running workflows", 8): len(running),
-        Figure("kubetempo's memory, MiB", 5): ours["memory"],
+        Figure("kubetempo's memory, MiB", 3): ours["memory"],
         Figure("kubetempo's connections", 8): ours["connections"],
         Figure("kubetempo's file descriptors", 12): ours["descriptors"],
         Figure("kubetempo's threads", 4): ours["threads"],
