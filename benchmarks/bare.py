@@ -12,7 +12,7 @@ from pathlib import Path
 from temporalio import activity
 
 from benchmarks.bare_workflow import BareWorkflow
-from benchmarks.bench import ROUND, Bench, fresh_bench
+from benchmarks.bench import ROUND, Bench, fresh_bench, resuming
 from benchmarks.contenders import Contender
 from benchmarks.results import BARE
 from benchmarks.syncs import NAMESPACE, SOURCE, content
@@ -63,12 +63,9 @@ async def serve(kubeconfig: Path, address: str) -> None:
 
         resource = await home.discovery.resolve(CONFIG_MAP)
         sources = Selection(home, resource, NAMESPACE, labels=SOURCE, metadata_only=True)
-        async with (
-            new_worker(temporal, [BareWorkflow], [apply], "bare"),
-            sources.watch("", 3600) as events,
-        ):
-            async for event in events:
-                if event["type"] in ("ADDED", "MODIFIED"):
+        async with new_worker(temporal, [BareWorkflow], [apply], "bare"):
+            async for event in resuming(sources, ""):
+                if event.get("type") in ("ADDED", "MODIFIED"):
                     source = event["object"]
                     tasks.create_task(signal(name_of(source), labels_of(source)[ROUND]))
 

@@ -89,12 +89,12 @@ class Bench:
         resource = await self.admin.discovery.resolve(kind)
         selection = Selection(self.admin, resource, namespace, labels=ROUND, metadata_only=True)
         version = [page async for page in selection.pages()][-1]["metadata"]["resourceVersion"]
-        async with aclosing(_resuming(selection, version)) as events:
+        async with aclosing(resuming(selection, version)) as events:
             await anext(events)
             yield Observer(events)
 
 
-async def _resuming(selection: Selection, version: str) -> AsyncGenerator[Object, None]:
+async def resuming(selection: Selection, version: str) -> AsyncGenerator[Object, None]:
     """A server ends a watch that falls behind a burst. An empty event says that it is open."""
     for attempt in count():
         async with selection.watch(version, 3600) as events:
