@@ -30,10 +30,10 @@ from temporalio.worker import (
     ResourceBasedSlotConfig,
     ResourceBasedSlotSupplier,
     ResourceBasedTunerConfig,
+    UnsandboxedWorkflowRunner,
     Worker,
     WorkerTuner,
 )
-from temporalio.worker.workflow_sandbox import SandboxedWorkflowRunner, SandboxRestrictions
 
 from kubetempo.contract import TASK_QUEUE, Status
 from kubetempo.problems import Problem
@@ -73,10 +73,6 @@ def _payload_converter() -> CompositePayloadConverter:
 
 
 CONVERTER = DataConverter(payload_converter_class=_payload_converter)  # type: ignore[arg-type]
-# Without this the sandbox would import these again for every workflow that it loads.
-SANDBOX = SandboxedWorkflowRunner(
-    restrictions=SandboxRestrictions.default.with_passthrough_modules("kubetempo", "workflows")
-)
 
 
 async def connect_temporal(settings: ClientConnectConfig) -> Client:
@@ -109,7 +105,8 @@ def new_worker(
         build_id="kubetempo",  # by default the SDK reads every loaded module to make one up
         workflows=workflows,
         activities=[_by_caption(activities, search_of(temporal))],
-        workflow_runner=SANDBOX,
+        # A sandbox would import the code again for every workflow. Tests replay it in one.
+        workflow_runner=UnsandboxedWorkflowRunner(),
         max_cached_workflows=_CACHED_WORKFLOWS,
         tuner=WorkerTuner.create_composite(
             workflow_supplier=ResourceBasedSlotSupplier(

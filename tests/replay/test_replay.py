@@ -6,20 +6,25 @@ import re
 import pytest
 from temporalio import workflow
 from temporalio.client import WorkflowHistory
-from temporalio.worker import Replayer
+from temporalio.worker import Replayer, UnsandboxedWorkflowRunner
+from temporalio.worker.workflow_sandbox import SandboxedWorkflowRunner, SandboxRestrictions
 
 from tests.replay.histories import FOLDER, in_the_clear
 from workers.controller import WORKFLOWS
-from workers.temporal import CONVERTER, SANDBOX
+from workers.temporal import CONVERTER
 from workflows import inventory
 from workflows.loop import Loop
 
 ALL_WORKFLOWS = (*WORKFLOWS, *inventory.WORKFLOWS)
 HISTORIES = sorted(FOLDER.glob("*/*.json"))
+# Workers run without one. This one refuses a workflow that reads the clock, a file or chance.
+SANDBOX = SandboxedWorkflowRunner(
+    restrictions=SandboxRestrictions.default.with_passthrough_modules("kubetempo")
+)
 
 
-async def replay(path):
-    replayer = Replayer(workflows=ALL_WORKFLOWS, data_converter=CONVERTER, workflow_runner=SANDBOX)
+async def replay(path, runner=SANDBOX):
+    replayer = Replayer(workflows=ALL_WORKFLOWS, data_converter=CONVERTER, workflow_runner=runner)
     async with asyncio.timeout(60):
         await replayer.replay_workflow(WorkflowHistory.from_json(path.stem, path.read_text()))
 
@@ -32,7 +37,7 @@ async def test_a_recorded_history_replays(path):
 async def test_an_unguarded_change_is_caught(monkeypatch):
     monkeypatch.setattr(Loop, "_alarms", lambda _: ())
     with pytest.raises(workflow.NondeterminismError):
-        await replay(FOLDER / "current/resourcesync.1.json")
+        await replay(FOLDER / "current/resourcesync.1.json", UnsandboxedWorkflowRunner())
 
 
 def test_the_histories_cover_every_workflow_and_every_way_to_wait():
