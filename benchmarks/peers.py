@@ -29,7 +29,7 @@ class Peer:
     @asynccontextmanager
     async def run(self, program: Path, bench: Bench) -> AsyncIterator[Process]:
         """The block begins once the peer has spoken to the API server."""
-        environment = environment_without("KUBE", "HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY")
+        environment = environment_without("KUBE", "AWS_", "HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY")
         environment["KUBECONFIG"] = str(bench.kubeconfig)
         environment["XDG_CACHE_HOME"] = str(bench.folder / "cache")  # for Kollect's Git mirrors
         mark, log = bench.audit.mark(), bench.folder / f"{self.name}.log"
