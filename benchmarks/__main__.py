@@ -9,6 +9,7 @@ from benchmarks import (
     readapi,
     replication,
     resourcesync,
+    shapes,
     sharekube,
     sinks,
 )
@@ -22,6 +23,7 @@ PARTS = {
     "replication": replication.measure,
     "sharekube": sharekube.measure,
     "inventory": inventory.measure,
+    "shapes": shapes.measure,
     "sinks": sinks.measure,
     "readapi": readapi.measure,
     "commands": commands.measure,

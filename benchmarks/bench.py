@@ -41,9 +41,9 @@ class Bench:
     def admin(self) -> Client:
         return self.cluster.admin
 
-    def controller(self) -> AbstractAsyncContextManager[LocalController]:
+    def controller(self, command: str = "run") -> AbstractAsyncContextManager[LocalController]:
         address = f"--temporal-address={self.temporal_address}"
-        return local_controller(self.folder / "controller", self.kubeconfig, {}, "run", address)
+        return local_controller(self.folder / command, self.kubeconfig, {}, command, address)
 
     async def put(
         self,

@@ -13,7 +13,7 @@ from benchmarks.contenders import KUBETEMPO, Entrant, entering, in_turns
 from benchmarks.distance import at_a_distance
 from benchmarks.peers import SINKER, Programs, given
 from benchmarks.results import BARE, Figure, Row
-from benchmarks.syncs import NAMESPACE, Syncer, syncing
+from benchmarks.syncs import NAMESPACE, Syncer, settle, syncing
 from kubetempo.api.objects import SECRET
 
 _MANY = 1000
@@ -29,7 +29,7 @@ async def measure(programs: Programs) -> AsyncIterator[Row]:
 
 async def _one(entrants: list[Entrant]) -> AsyncIterator[Row]:
     async with syncing(entrants) as syncers:
-        await in_turns(syncers, 1, lambda syncer: syncer.add(["one"]), _settle)
+        await in_turns(syncers, 1, lambda syncer: syncer.add(["one"]), settle)
         marks, rounds = {syncer.name: syncer.home.audit.mark() for syncer in syncers}, 300
         yield Row("Sync of 1 KB", await in_turns(syncers, rounds, partial(_edit, "one", 1000)))
         requests = {s.name: len(s.home.requests(marks[s.name])) / rounds for s in syncers}
@@ -69,23 +69,19 @@ async def _across(syncers: list[Syncer], role: str) -> dict[str, Figure]:
     async def rest(_: Syncer) -> None:
         await asyncio.sleep(10 * _ROUND_TRIP)  # for the echo, and what a contender does about it
 
-    await in_turns(syncers, 1, lambda s: s.add(names(s), **{role: cluster}), _settle)
+    await in_turns(syncers, 1, lambda s: s.add(names(s), **{role: cluster}), settle)
     return await in_turns(syncers, 40, lambda syncer: syncer.edit(names(syncer)), rest)
 
 
 async def _many(entrants: list[Entrant]) -> AsyncIterator[Row]:
     names = [f"s{n}" for n in range(_MANY)]
     async with syncing(entrants) as syncers:
-        created = await in_turns(syncers, 1, lambda syncer: syncer.add(names), _settle)
+        created = await in_turns(syncers, 1, lambda syncer: syncer.add(names), settle)
         del created[BARE]  # it has no sync to create, so its work is not the same
         yield Row(f"{_MANY:,} syncs created at once", created)
-        edited = await in_turns(syncers, 5, lambda syncer: syncer.edit(names), _settle)
+        edited = await in_turns(syncers, 5, lambda syncer: syncer.edit(names), settle)
         yield Row(f"{_MANY:,} sources edited at once", edited)
 
 
 async def _edit(name: str, size: int, syncer: Syncer) -> float:
     return await syncer.edit([name], size)
-
-
-async def _settle(syncer: Syncer) -> None:
-    await syncer.home.settle()

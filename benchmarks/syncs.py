@@ -73,6 +73,10 @@ async def syncing(
         yield syncers
 
 
+async def settle(syncer: Syncer) -> None:
+    await syncer.home.settle()
+
+
 def content(round_: str) -> Object:
     """A round's name says how large its data is."""
     return payload(round_, int(round_.partition("-")[0]))
