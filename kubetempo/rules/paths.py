@@ -184,7 +184,7 @@ def _quote(key: str) -> str:
 
 
 def _unquote(quoted: str) -> str:
-    as_json = {"\\'": "'", '"': '\\"'}
+    as_json = {"\\'": "'", '"': '\\"', "\\.": "."}  # kubectl needs `\.` between quotes too
     inner = re.sub(r'\\.|"', lambda match: as_json.get(match[0], match[0]), quoted[1:-1])
     try:
         return str(json.loads(f'"{inner}"').encode().decode())  # encode() refuses a lone surrogate

@@ -43,6 +43,7 @@ def secret(release, wrap=gzip.compress):
         *((path, "p") for path in ("$.metadata.name", " {.metadata.name}\r\n", ".metadata.name")),
         *((path, "p") for path in ("metadata.name", "{ $..name }", "$['metadata']['name']")),
         (r"$.metadata.labels.a\.b", "c"),
+        (r"{.metadata.labels['a\.b']}", "c"),
         ("$.spec.ports[*]", [80, 443]),
         ("$.spec.ports[0:1]", 80),
         ("$.spec.ports[1,0]", [443, 80]),
