@@ -26,6 +26,9 @@ def rule(expression: str, message: str) -> dict[str, Any]:
     return {"x-kubernetes-validations": [{"rule": expression, "message": message}]}
 
 
+STORED: dict[str, Any] = {"storeDefault": True}
+"""Schema keywords for a field whose default the API server writes into the object."""
+
 Generation = Annotated[int, Field(json_schema_extra={"format": "int64"})]
 Timestamp = Annotated[str, Field(json_schema_extra={"format": "date-time"})]
 

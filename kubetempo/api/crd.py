@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from kubetempo.api.base import CustomResource
+from kubetempo.api.base import STORED, CustomResource
 from kubetempo.api.objects import Object
 
 
@@ -45,8 +45,9 @@ def definition(model: type[CustomResource]) -> Object:
 
 def _structural(node: dict[str, Any], named: dict[str, Any]) -> Object:
     """Rewrite JSON Schema in the dialect of CRDs, which has no references and no unions."""
-    # Defaults stay out: the API server would add them to specs that may never change.
-    schema = {key: value for key, value in node.items() if key not in ("title", "default")}
+    # Other defaults stay out: the API server would add them to specs that may never change.
+    dropped = ("title", *STORED) if node.keys() >= STORED.keys() else ("title", "default")
+    schema = {key: value for key, value in node.items() if key not in dropped}
     if reference := schema.pop("$ref", None):
         return _structural(named[reference.rpartition("/")[2]] | schema, named)
     if choices := schema.pop("anyOf", None):

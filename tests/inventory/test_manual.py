@@ -10,6 +10,13 @@ from tests.support.inventory import Inventory
 from workers.local.git import local_git
 
 
+async def test_the_defaults_that_kollect_stores_are_stored(ns):
+    target = await ns.create("KollectTarget", "all", spec={"profileRef": "none"})
+    inventory = await ns.create("KollectInventory", "all", spec={})
+    assert target["spec"] == {"profileRef": "none", "watchMode": "All"}
+    assert inventory["spec"] == {"exportMinInterval": "30s"}
+
+
 async def test_the_example_reaches_postgres_and_git(home, ns, temporal, postgres, tmp_path):
     page = (ROOT / "docs/inventory.md").read_text()
     (example,) = re.findall(r"^```bash\n(.*?)^```$", page, re.MULTILINE | re.DOTALL)

@@ -592,16 +592,19 @@ spec:
               export:
                 properties:
                   mode:
+                    default: Attributes
                     description: Resource adds the object itself as an attribute.
                     enum:
                     - Attributes
                     - Resource
                     type: string
                   as:
+                    default: resource
                     description: The name of that attribute. By default `resource`.
                     maxLength: 253
                     type: string
                   include:
+                    default: SpecAndStatus
                     enum:
                     - MetadataOnly
                     - SpecOnly
@@ -964,6 +967,7 @@ spec:
                 maxItems: 20
                 type: array
               exportMinInterval:
+                default: 30s
                 description: 'How often an unchanged payload is exported again: 30s by default, never
                   with 0s. A change is exported at once.'
                 maxLength: 64
@@ -1178,6 +1182,7 @@ spec:
                 maxItems: 20
                 type: array
               exportMinInterval:
+                default: 30s
                 description: 'How often an unchanged payload is exported again: 30s by default, never
                   with 0s. A change is exported at once.'
                 maxLength: 64
@@ -1283,11 +1288,13 @@ spec:
                 description: Only checked against the KollectClusterScope.
                 nullable: true
               sinkNamespace:
+                default: kollect-system
                 description: Where the sinks are, unless a ref names a namespace. By default kollect-system.
                 maxLength: 253
                 pattern: ^[^/\s]+$
                 type: string
               dedupe:
+                default: keepAll
                 description: byResourceUID keeps one row of an object that several targets collect.
                 enum:
                 - keepAll
@@ -1769,6 +1776,7 @@ spec:
                 maxItems: 10000
                 type: array
               watchMode:
+                default: All
                 description: OptIn collects only what is marked kollect.dev/watch=enabled, or is in such
                   a namespace.
                 enum:
@@ -2246,12 +2254,14 @@ spec:
                 description: How rows become files in Git.
                 properties:
                   mode:
+                    default: document
                     enum:
                     - document
                     - perResource
                     - split
                     type: string
                   content:
+                    default: item
                     enum:
                     - item
                     - attributes
@@ -2590,12 +2600,14 @@ spec:
                 description: How rows become files in Git.
                 properties:
                   mode:
+                    default: document
                     enum:
                     - document
                     - perResource
                     - split
                     type: string
                   content:
+                    default: item
                     enum:
                     - item
                     - attributes
@@ -2910,12 +2922,14 @@ spec:
                 description: How rows become files in Git.
                 properties:
                   mode:
+                    default: document
                     enum:
                     - document
                     - perResource
                     - split
                     type: string
                   content:
+                    default: item
                     enum:
                     - item
                     - attributes
@@ -3129,6 +3143,7 @@ spec:
                 description: Delete the test along with the sink.
                 type: boolean
               ttlSecondsAfterFinished:
+                default: 300
                 description: When the test deletes itself. By default 300.
                 maximum: 2147483647
                 minimum: 0

@@ -6,6 +6,7 @@ from pydantic import ConfigDict, Field, WithJsonSchema
 
 from kubetempo.api.base import (
     AGE,
+    STORED,
     Column,
     Condition,
     CustomResource,
@@ -57,7 +58,7 @@ class _Exports(Model):
     """KollectDatabaseSinks, likewise."""
     event_sink_refs: tuple[_NameOrRef, ...] = at_most(MAX_SINKS)
     """KollectEventSinks, likewise."""
-    export_min_interval: Interval = "30s"
+    export_min_interval: Interval = Field(default="30s", json_schema_extra=STORED)
     """How often an unchanged payload is exported again: 30s by default, never with 0s. A change
     is exported at once."""
     suspend: bool = False
@@ -77,9 +78,9 @@ class ClusterInventorySpec(_Exports):
     target_selector: LabelSelector | None = None
     profile_ref: ObjectRef | None = None
     """Only checked against the KollectClusterScope."""
-    sink_namespace: Name = "kollect-system"
+    sink_namespace: Name = Field(default="kollect-system", json_schema_extra=STORED)
     """Where the sinks are, unless a ref names a namespace. By default kollect-system."""
-    dedupe: Literal["keepAll", "byResourceUID"] = "keepAll"
+    dedupe: Literal["keepAll", "byResourceUID"] = Field(default="keepAll", json_schema_extra=STORED)
     """byResourceUID keeps one row of an object that several targets collect."""
 
     max_export_bytes: ClassVar[None] = None

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import ConfigDict, Field
 
-from kubetempo.api.base import AGE, Column, CustomResource, Model, rule
+from kubetempo.api.base import AGE, STORED, Column, CustomResource, Model, rule
 from kubetempo.api.kollect.common import API_VERSION, GVK, Status, at_most, by_name
 from kubetempo.api.objects import Kind
 
@@ -38,12 +38,12 @@ class Prune(Model):
 
 
 class Export(Model):
-    mode: Literal["Attributes", "Resource"] = "Attributes"
+    mode: Literal["Attributes", "Resource"] = Field(default="Attributes", json_schema_extra=STORED)
     """Resource adds the object itself as an attribute."""
-    as_: str = Field(default="resource", alias="as", json_schema_extra={"maxLength": 253})
+    as_: str = Field(default="resource", alias="as", json_schema_extra=STORED | {"maxLength": 253})
     """The name of that attribute. By default `resource`."""
-    include: Literal["MetadataOnly", "SpecOnly", "StatusOnly", "SpecAndStatus", "All"] = (
-        "SpecAndStatus"
+    include: Literal["MetadataOnly", "SpecOnly", "StatusOnly", "SpecAndStatus", "All"] = Field(
+        default="SpecAndStatus", json_schema_extra=STORED
     )
     dedupe_identity: bool = True
     """Drop the name, namespace and uid, which the row has already."""

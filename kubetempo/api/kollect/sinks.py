@@ -4,7 +4,16 @@ from typing import Any, ClassVar, Literal
 
 from pydantic import ConfigDict, Field
 
-from kubetempo.api.base import AGE, Column, Condition, CustomResource, Model, Timestamp, rule
+from kubetempo.api.base import (
+    AGE,
+    STORED,
+    Column,
+    Condition,
+    CustomResource,
+    Model,
+    Timestamp,
+    rule,
+)
 from kubetempo.api.kollect.common import (
     API_VERSION,
     Count,
@@ -70,8 +79,12 @@ class Filename(Model):
 class Layout(Model):
     """How rows become files in Git."""
 
-    mode: Literal["document", "perResource", "split"] = "document"
-    content: Literal["item", "attributes", "manifest"] = "item"
+    mode: Literal["document", "perResource", "split"] = Field(
+        default="document", json_schema_extra=STORED
+    )
+    content: Literal["item", "attributes", "manifest"] = Field(
+        default="item", json_schema_extra=STORED
+    )
     path_template: str | None = None
     index: Index = Index()
     filename: Filename = Filename()
@@ -320,7 +333,7 @@ class ConnectionTestSpec(Model):
     owner_sink: bool = True
     """Delete the test along with the sink."""
     ttl_seconds_after_finished: int = Field(
-        default=300, json_schema_extra={"minimum": 0, "maximum": 2**31 - 1}
+        default=300, json_schema_extra=STORED | {"minimum": 0, "maximum": 2**31 - 1}
     )
     """When the test deletes itself. By default 300."""
 

@@ -4,7 +4,7 @@ from typing import ClassVar, Literal
 
 from pydantic import Field
 
-from kubetempo.api.base import AGE, Column, CustomResource, Model, Timestamp, rule
+from kubetempo.api.base import AGE, STORED, Column, CustomResource, Model, Timestamp, rule
 from kubetempo.api.kollect.common import (
     API_VERSION,
     GVK,
@@ -50,7 +50,7 @@ class TargetSpec(_Selection):
     namespace_selector: LabelSelector | None = None
     label_selector: LabelSelector | None = None
     names: tuple[str, ...] = at_most(10_000)
-    watch_mode: Literal["All", "OptIn"] = "All"
+    watch_mode: Literal["All", "OptIn"] = Field(default="All", json_schema_extra=STORED)
     """OptIn collects only what is marked kollect.dev/watch=enabled, or is in such a namespace."""
 
 
