@@ -105,7 +105,8 @@ async def _git(folder: Path, _: Scenario) -> AsyncIterator[Source]:
 
     blobs: dict[str, str] = {}
     async with local_git(folder) as server:
-        yield Source({"GIT_URL": server.url, "GIT_TOKEN": server.token}, read)
+        access = {"GIT_URL": server.url, "GIT_TOKEN": server.token}
+        yield Source(access | {"GIT_REPOSITORY": str(server.repository)}, read)
 
 
 @asynccontextmanager

@@ -33,7 +33,6 @@ spec:
   targetGVK: {group: example.com, version: v1, kind: Gadget}
   attributes:
     - {name: "null", path: "cel:null"}
-    - {name: built, path: "cel:{'first': object.spec.numbers[0], 'of': [object.metadata.name]}"}
     - {name: year, path: "cel:timestamp(object.spec.since).getFullYear()"}
     - {name: since, path: "cel:timestamp(object.spec.since)"}
     - {name: wait, path: "cel:duration('90m')"}

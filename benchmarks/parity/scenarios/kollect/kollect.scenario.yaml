@@ -24,6 +24,10 @@ prepare: |
   kubectl apply -f ../gadget-crd.yaml
   kubectl wait --for=condition=Established crd --all
   kubectl apply -f objects.yaml
+  # Kollect cannot begin a branch.
+  git="git -C $GIT_REPOSITORY -c user.name=admin -c user.email=admin@example.com"
+  first=$($git commit-tree -m Begin "$($git mktree)")
+  for branch in main json lines tree split manifests; do $git branch $branch $first; done
 steps:
   create: |
     kubectl apply -f collecting.yaml
