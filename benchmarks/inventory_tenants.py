@@ -1,16 +1,18 @@
 """Many small inventories, each with its own namespace, target and sink, and one Postgres."""
 
+import asyncio
 from collections.abc import AsyncIterator, Awaitable
 from contextlib import AsyncExitStack
 from dataclasses import replace
 
-from benchmarks.contenders import KUBETEMPO, in_turns
+from benchmarks.bench import cpu_seconds, until
+from benchmarks.contenders import KUBETEMPO, Entrant, in_turns
 from benchmarks.inventory_shops import Shop, new_round, open_shops, time_until
 from benchmarks.peers import KOLLECT, Programs, given
 from benchmarks.results import Row
 from kubetempo.concurrency import for_each
 
-_TEAMS = [f"team-{n}" for n in range(200)]
+_TEAMS = [f"team-{n}" for n in range(150)]  # Kollect's start grows with the cube of this
 _ROWS = 10
 _CONNECTIONS = "SELECT count(*) - 1 FROM pg_stat_activity WHERE backend_type = 'client backend'"
 
@@ -20,8 +22,11 @@ async def many_small(programs: Programs) -> AsyncIterator[Row]:
         shops = await stack.enter_async_context(open_shops([KUBETEMPO, *given(programs, KOLLECT)]))
         for shop in shops:
             await _prepare(shop)
-            await stack.enter_async_context(shop.running())
-        peaks = {shop.name: 0 for shop in shops}
+        entrants = {shop.name: await stack.enter_async_context(shop.running()) for shop in shops}
+        peaks = dict.fromkeys(entrants, 0)
+
+        async def rest(shop: Shop) -> None:
+            await _cool_down(entrants[shop.name])
 
         async def time(shop: Shop, change: Awaitable[None], rows: int, round_: str | None) -> float:
             async def is_done() -> bool:
@@ -38,9 +43,9 @@ async def many_small(programs: Programs) -> AsyncIterator[Row]:
             edits = for_each(_TEAMS, lambda team: shop.edit(team, 0, round_))
             return await time(shop, edits, len(_TEAMS), round_)
 
-        created = await in_turns(shops, 1, create, _settle)
+        created = await in_turns(shops, 1, create, rest)
         yield Row(f"{len(_TEAMS)} inventories of {_ROWS} rows, created to exported", created)
-        edited = await in_turns(shops, 5, edit, _settle)
+        edited = await in_turns(shops, 5, edit, rest)
         noted = {n: replace(f, note=f"up to {peaks[n]} connections") for n, f in edited.items()}
         yield Row("One change in each of them at once", noted)
 
@@ -62,5 +67,12 @@ async def _declare(shop: Shop) -> None:
     await for_each(_TEAMS, declare)
 
 
-async def _settle(shop: Shop) -> None:
-    await shop.bench.settle()
+async def _cool_down(entrant: Entrant) -> None:
+    """Not until it is silent: Kollect writes each inventory's status twice a minute."""
+
+    async def is_cool() -> bool:
+        before = cpu_seconds(entrant.process)
+        await asyncio.sleep(1)
+        return cpu_seconds(entrant.process) - before < 0.1
+
+    await until(is_cool)
