@@ -1,6 +1,7 @@
 """From the change of an object to its row in Postgres and its commit in Git."""
 
 import asyncio
+import subprocess
 import time
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack
@@ -27,6 +28,13 @@ _LAYOUTS = {"document": "one file", "perResource": "a file a row"}
 _THINK_SECONDS = 0.25
 _numbers = (turn * 7919 % _SHARED_SIZE for turn in count())
 
+# Kollect cannot export to an empty repository.
+_FIRST_COMMIT = """commit refs/heads/{}
+committer Benchmark <benchmark@example.com> 0 +0000
+data 0
+M 644 inline README
+data 0
+"""
 _NOTIFY = """
     CREATE OR REPLACE FUNCTION tell() RETURNS trigger LANGUAGE plpgsql
     AS 'BEGIN NOTIFY exported; RETURN NULL; END';
@@ -113,7 +121,8 @@ async def _clear(shop: Shop) -> None:
 async def _to_postgres(shops: list[Shop], size: int) -> Row:
     for shop in shops:
         await shop.sql.execute(_NOTIFY)
-    times = await in_turns(shops, 30, _change_row, _think)
+        await shop.sql.execute("ANALYZE items")  # as Postgres itself would within a minute
+    times = await in_turns(shops, 21, _change_row, _think)
     return Row(f"Change to its row in Postgres, among {size:,}", times)
 
 
@@ -139,12 +148,14 @@ async def _to_git(shops: list[Shop], size: int, layout: str) -> Row:
     branch = f"{layout}-{size}".lower()
     for shop in shops:
         await shop.remove("kollectinventories")
+        await _git(shop, "fast-import", "--quiet", stdin=_FIRST_COMMIT.format(branch))
+        has_moved = partial(_has_moved, shop, branch, _head(shop, branch))
         spec = {"endpoint": shop.git.url, "secretRef": {"name": "sinks"}, "git": {"branch": branch}}
         await shop.declare(
             _HOME, "KollectSnapshotSink", branch, type="git", layout={"mode": layout}, **spec
         )
         declared = shop.add_inventory(_HOME, snapshotSinkRefs=[branch])
-        await time_until(declared, partial(_has_moved, shop, branch, ""), every=0.05)
+        await time_until(declared, has_moved, every=0.05)
         await shop.bench.settle()
     times = await in_turns(shops, 7, partial(_change_commit, branch), _think)
     return Row(f"Change to its commit in Git, among {size:,} in {_LAYOUTS[layout]}", times)
@@ -153,16 +164,20 @@ async def _to_git(shops: list[Shop], size: int, layout: str) -> Row:
 async def _change_commit(branch: str, shop: Shop) -> float:
     round_, has_moved = new_round(), partial(_has_moved, shop, branch, _head(shop, branch))
     seconds = await time_until(shop.edit(_HOME, next(_numbers), round_), has_moved, every=0.002)
-    search = await asyncio.create_subprocess_exec(
-        *("git", "grep", "--quiet", round_, branch), cwd=shop.git.repository, env=git_environment()
-    )
-    assert await search.wait() == 0, f"the commit of {shop.name} lacks the change"
+    await _git(shop, "grep", "--quiet", round_, branch)
     return seconds
 
 
+async def _git(shop: Shop, *arguments: str, stdin: str = "") -> None:
+    process = await asyncio.create_subprocess_exec(
+        "git", *arguments, cwd=shop.git.repository, env=git_environment(), stdin=subprocess.PIPE
+    )
+    await process.communicate(stdin.encode())
+    assert process.returncode == 0, f"git {arguments[0]} fails in the repository of {shop.name}"
+
+
 def _head(shop: Shop, branch: str) -> str:
-    head = shop.git.repository / "refs/heads" / branch
-    return head.read_text() if head.exists() else ""
+    return (shop.git.repository / "refs/heads" / branch).read_text()
 
 
 async def _has_moved(shop: Shop, branch: str, before: str) -> bool:
