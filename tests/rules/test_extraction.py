@@ -55,7 +55,8 @@ def secret(release, wrap=gzip.compress):
         ("cel:object.spec.nul", "a\ufffdb"),
         (" CEL: object.spec.ports.map(p, p / 2)", [40, 221]),
         ("cel:object['spec'].one.exists(o, o.x == 1.0)", True),
-        ("cel:[b'a', duration('90m'), timestamp(0)]", ["YQ==", "5400s", "1970-01-01T00:00:00Z"]),
+        ("cel:[b'a', timestamp(0)]", ["YQ==", "1970-01-01T00:00:00Z"]),
+        ("cel:duration('90m')", 5400 * 10**9),
         ("cel:{1: 2.0}", {"1": 2}),
     ],
 )

@@ -136,5 +136,5 @@ def _as_json(value: Any) -> Any:
         case datetime():
             return go_time(value)
         case timedelta():
-            return f"{value.total_seconds():.6f}".rstrip("0").removesuffix(".") + "s"
+            return value // timedelta(microseconds=1) * 1000  # nanoseconds, as Go writes them
     raise ValueError("the result is not a JSON value")
