@@ -3,7 +3,7 @@
 import asyncio
 import time
 from collections import defaultdict
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Iterator
 
 from benchmarks.bench import cpu_seconds
 from benchmarks.commands import race
@@ -37,7 +37,8 @@ async def _play(contender: Contender) -> AsyncIterator[Row]:
                 await bench.settle()
                 yield Row(f"Idle with {_SYNCS:,} syncs: CPU", {name: await _idle(entrant)})
                 yield Row(f"Idle with {_SYNCS:,} syncs: memory", {name: entrant.memory()})
-                at_rest = await in_turns([syncer], 50, lambda s: s.edit(_NAMES[:1]))
+                scattered = _scattered()
+                at_rest = await in_turns([syncer], 100, lambda s: s.edit([next(scattered)]))
                 yield Row(f"One edit among {_SYNCS:,} syncs", at_rest)
             if name == OURS:
                 words = ["status", "-n", NAMESPACE, f"--temporal-address={bench.temporal_address}"]
@@ -51,6 +52,11 @@ async def _play(contender: Contender) -> AsyncIterator[Row]:
         ):
             async for row in _sweep(syncer, mark):
                 yield row
+
+
+def _scattered() -> Iterator[str]:
+    """Each name once, so that no edit finds a cache warmed by the one before."""
+    return (_NAMES[turn * 1237 % _SYNCS] for turn in range(_SYNCS))
 
 
 async def _idle(entrant: Entrant) -> Figure:
@@ -67,14 +73,15 @@ async def _idle(entrant: Entrant) -> Figure:
 async def _sweep(syncer: Syncer, began_at: int) -> AsyncIterator[Row]:
     """The sweep is over once every source has been read."""
     audit, unread, mark = syncer.home.audit, set(_NAMES), began_at
-    started, edits = time.perf_counter(), []
+    started, edits, scattered = time.perf_counter(), {}, _scattered()
     while unread:
-        edits.append(await syncer.edit(_NAMES[:1]))
+        name = next(scattered)
+        edits[f"{name}-copy"] = await syncer.edit([name])
         await asyncio.sleep(0.25)
         since, mark = mark, audit.mark()
         unread -= {r.name for r in audit.since(since) if r.resource == "configmaps"}
     took = time.perf_counter() - started
     await syncer.home.settle()
-    written = {r.name for r in audit.since(began_at) if r.writes} - {f"{_NAMES[0]}-copy"}
-    yield Row("One edit during the sweep after a restart", {syncer.name: Figure(edits)})
+    written = {r.name for r in audit.since(began_at) if r.writes} - edits.keys()
+    yield Row("One edit during the sweep after a restart", {syncer.name: Figure([*edits.values()])})
     yield Row("That sweep", {syncer.name: Figure([took], note=f"{len(written):,} objects written")})

@@ -10,7 +10,7 @@ import typer
 from typer import Argument, Option
 
 from workers.imports import prepare_for_command, skip_generated_models
-from workers.options import LogFormat, Output
+from workers.options import CACHED_WORKFLOWS, LogFormat, Output
 
 if TYPE_CHECKING:
     from workers.commands.session import Session
@@ -79,6 +79,9 @@ def serve(
     workers: Annotated[
         int, Option(min=1, help="How many wide fan-outs a worker runs at once.")
     ] = 2,
+    cached_workflows: Annotated[
+        int, Option(min=50, help="How many workflows a worker keeps in memory.")
+    ] = CACHED_WORKFLOWS,
     log_level: Annotated[
         str, Option(envvar=["KUBETEMPO_LOG", "SINKER_LOG"], help="A level, or LOGGER=LEVEL pairs.")
     ] = "kubetempo=info,warn",
@@ -134,6 +137,7 @@ def serve(
         admin_address=admin_addr,
         resync_period=resync_period,
         fan_outs=workers,
+        cached_workflows=cached_workflows,
         data_dir=data_dir,
         lease_namespace=lease_namespace,
         json_log=log_format is LogFormat.JSON,

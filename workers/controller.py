@@ -65,6 +65,7 @@ class Controller:
     admin_address: str
     resync_period: timedelta
     fan_outs: int
+    cached_workflows: int
     data_dir: Path | None
     lease_namespace: str | None
     json_log: bool
@@ -112,7 +113,12 @@ class Controller:
                 stack.push_async_callback(exports.aclose)
                 workers.append(
                     new_worker(
-                        temporal, inventory.WORKFLOWS, exports.all, INVENTORY_QUEUE, _EXPORTS
+                        temporal,
+                        inventory.WORKFLOWS,
+                        exports.all,
+                        INVENTORY_QUEUE,
+                        _EXPORTS,
+                        self.cached_workflows,
                     )
                 )
                 if read_api := self.config.inventories.read_api:
@@ -141,7 +147,9 @@ class Controller:
             replication.fan_out,
             PreviewActivities(context).preview,
         ]
-        return new_worker(temporal, WORKFLOWS, activities, TASK_QUEUE, self.fan_outs)
+        return new_worker(
+            temporal, WORKFLOWS, activities, TASK_QUEUE, self.fan_outs, self.cached_workflows
+        )
 
     async def _work(self, workers: list[Worker]) -> None:
         running = asyncio.gather(*(worker.run() for worker in workers))

@@ -2,6 +2,8 @@
 
 from enum import IntEnum, StrEnum
 
+CACHED_WORKFLOWS = 2000  # each takes 60 KiB, and up to 500 KiB as its history grows
+
 
 class LogFormat(StrEnum):
     PLAIN = "plain"

@@ -38,10 +38,9 @@ from temporalio.worker import (
 from kubetempo.contract import TASK_QUEUE, Status
 from kubetempo.problems import Problem
 from kubetempo.search import Search, search_of
+from workers.options import CACHED_WORKFLOWS
 
 log = structlog.get_logger(__name__)
-
-_CACHED_WORKFLOWS = 20_000  # a miss replays a history, so hold one for every object
 
 # A few passes at a time keep each of them short. But passes that wait on a dead cluster must
 # not shut out the rest, so more are let in at a steady rate while there is CPU to spare.
@@ -98,6 +97,7 @@ def new_worker(
     activities: Sequence[Callable[..., Any]],
     task_queue: str = TASK_QUEUE,
     long_activities: int = 2,
+    cached_workflows: int = CACHED_WORKFLOWS,
 ) -> Worker:
     return Worker(
         temporal,
@@ -107,7 +107,7 @@ def new_worker(
         activities=[_by_caption(activities, search_of(temporal))],
         # A sandbox would import the code again for every workflow. Tests replay it in one.
         workflow_runner=UnsandboxedWorkflowRunner(),
-        max_cached_workflows=_CACHED_WORKFLOWS,
+        max_cached_workflows=cached_workflows,
         tuner=WorkerTuner.create_composite(
             workflow_supplier=ResourceBasedSlotSupplier(
                 _PASS_SLOTS, ResourceBasedTunerConfig(target_memory_usage=1, target_cpu_usage=1)

@@ -170,3 +170,16 @@ async def test_a_status_or_finalizer_that_somebody_edits_is_restored(ns, sync):
         return (await demo.get())["metadata"].get("finalizers")
 
     await eventually(has_finalizer)
+
+
+async def test_workflows_that_do_not_fit_in_memory_go_on_where_they_were(lab, far):
+    await lab.start("run", "--cached-workflows=50")
+    await far.create("ConfigMap", "a", data={"k": "1"})
+    syncs = [await lab.sync(far, "a", f"b{n}", name=f"s{n}") for n in range(60)]
+    for each in syncs:
+        await each.reaches("Synced")
+    await far.patch("ConfigMap", "a", data={"k": "2"})
+    for n, each in enumerate(syncs):
+        await far.has("ConfigMap", f"b{n}", data={"k": "2"})
+        passes = (await each.workflow.status()).passes
+        assert [entry.counts for entry in passes] == [{"created": 1}, {"updated": 1}]
