@@ -24,7 +24,6 @@ from workers.local.git import git_environment
 _SHARED_SIZE = 2_000  # about as many as Kollect takes
 _OWN_SIZES = (10_000, 100_000)
 _HOME = "shop"
-_LAYOUTS = {"document": "one file", "perResource": "a file a row"}
 _THINK_SECONDS = 0.25
 _numbers = (turn * 7919 % _SHARED_SIZE for turn in count())
 
@@ -78,8 +77,7 @@ async def _side_by_side(shops: list[Shop]) -> AsyncIterator[Row]:
             await _export(shop, size)
         yield await _to_postgres(shops, size)
         yield Row(f"Memory with {size:,} rows", {each.name: each.memory() for each in entrants})
-        for layout in _LAYOUTS:
-            yield await _to_git(shops, size, layout)
+        yield await _to_git(shops, size)
         for shop in shops:
             await _clear(shop)
 
@@ -94,7 +92,7 @@ async def _at_scale(shop: Shop) -> AsyncIterator[Row]:
                 figures = {OURS: first, BARE: Figure([await _list_and_copy(shop)])}
                 yield Row(f"Inventory of {size:,} rows, created to Postgres", figures)
             yield await _to_postgres([shop], size)
-            yield await _to_git([shop], size, "document")
+            yield await _to_git([shop], size)
             await _clear(shop)
 
 
@@ -144,21 +142,20 @@ async def _change_row(shop: Shop) -> float:
     return seconds
 
 
-async def _to_git(shops: list[Shop], size: int, layout: str) -> Row:
-    branch = f"{layout}-{size}".lower()
+async def _to_git(shops: list[Shop], size: int) -> Row:
+    """In the default layout, which is one file."""
+    branch = f"rows-{size}"
     for shop in shops:
         await shop.remove("kollectinventories")
         await _git(shop, "fast-import", "--quiet", stdin=_FIRST_COMMIT.format(branch))
         has_moved = partial(_has_moved, shop, branch, _head(shop, branch))
         spec = {"endpoint": shop.git.url, "secretRef": {"name": "sinks"}, "git": {"branch": branch}}
-        await shop.declare(
-            _HOME, "KollectSnapshotSink", branch, type="git", layout={"mode": layout}, **spec
-        )
+        await shop.declare(_HOME, "KollectSnapshotSink", branch, type="git", **spec)
         declared = shop.add_inventory(_HOME, snapshotSinkRefs=[branch])
         await time_until(declared, has_moved, every=0.05)
         await shop.bench.settle()
-    times = await in_turns(shops, 7, partial(_change_commit, branch), _think)
-    return Row(f"Change to its commit in Git, among {size:,} in {_LAYOUTS[layout]}", times)
+    times = await in_turns(shops, 11, partial(_change_commit, branch), _think)
+    return Row(f"Change to its commit in Git, among {size:,}", times)
 
 
 async def _change_commit(branch: str, shop: Shop) -> float:
