@@ -28,6 +28,7 @@ from kubetempo.kube.remote import Remotes
 from kubetempo.kube.transport import JSON, Request, Transport
 from kubetempo.rules import merging
 from kubetempo.rules.conditions import timestamp
+from kubetempo.rules.fields import is_managed_by
 from kubetempo.rules.selectors import parse_selector, selects
 
 KUBECTL = "kubectl"
@@ -65,7 +66,7 @@ class Write:
     checked: bool = True
     """The server has judged it, or there was nothing to judge."""
     bookkeeping: bool = False
-    """A status or a finalizer."""
+    """A status, a finalizer, or a new field manager."""
 
 
 @dataclass
@@ -226,7 +227,9 @@ class DryTransport(Transport):
         if before and manager == KUBECTL:
             after = _without_dropped(after, before, body)
         if before and not merging.differences(before, after) and manager != KUBECTL:
-            return before
+            if is_managed_by(before, manager):
+                return before
+            return self._record(Write(address, None, before, after, bookkeeping=True))
         checked = judged is not None or (is_planned and not before)  # a replacement is tried first
         return self._record(Write(address, None, before, after, checked))
 

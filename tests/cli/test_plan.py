@@ -18,6 +18,7 @@ from kubetempo.rules import grants
 from tests.support import inventory
 from tests.support.cluster import allow, b64, kind, running_cluster, unique
 from tests.support.commands import CommandLine
+from tests.support.previews import ALLOW_PREVIEWS, FINALIZER
 from tests.support.replication import ALLOW, MANAGED, SOURCE, TO
 from tests.support.syncs import end, spec
 from workers.commands.plan.grants import needed
@@ -209,6 +210,20 @@ async def test_the_clean_up_after_an_inherited_sync_is_planned(unprepared, plan)
     assert changes(await plan.data(f"plan -n {ns}")) == {("delete", "ConfigMap", ns.name, "b")}
     assert await ns.get("ConfigMap", "b")
     assert await ns.get("ResourceSync", "sync")
+
+
+async def test_the_copies_of_an_inherited_preview_are_planned_to_stay(lab):
+    ns, target = await lab.cluster.namespaces(2)
+    await lab.cluster.at("").annotate("Namespace", target.name, {ALLOW_PREVIEWS: ns.name})
+    await ns.create("ConfigMap", "a")
+    labels = {"sharekube.dev/owner-name": "demo", "sharekube.dev/owner-namespace": ns.name}
+    await target.create("ConfigMap", "a", {"labels": labels})
+    await lab.share(ns, "ConfigMap/a", target=target, metadata={"finalizers": [FINALIZER]})
+    await (await ns.place("ShareKube", "demo")).merge({"status": {"phase": "Ready"}}, "status")
+    planned = await CommandLine(KUBECONFIG=lab.cluster.local.kubeconfig).data(f"plan -n {ns}")
+    assert [(item["reason"], item["changes"]) for item in planned["items"]] == [
+        ("AllResourcesCopied", [])
+    ]
 
 
 async def test_a_file_shows_what_it_affects_and_hides_what_comes_from_secrets(unprepared, plan):
