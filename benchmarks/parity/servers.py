@@ -96,7 +96,7 @@ async def _git(folder: Path, _: Scenario) -> AsyncIterator[Source]:
         found: Results = {}
         for branch in (await git("branch", "--format=%(refname:short)")).split():
             commit = await git("log", "-1", "--format=%an <%ae>%n%cn <%ce>%n%B", branch)
-            found[f"Commit {branch}"] = {"lines": commit.split("\n")}
+            found[f"Commit {branch}"] = {"lines": commit.rstrip("\n").split("\n")}
             for entry in (await git("ls-tree", "-r", branch)).splitlines():
                 mode, _, blob, path = entry.split(maxsplit=3)
                 blobs[blob] = blobs.get(blob) or await git("cat-file", "blob", blob)

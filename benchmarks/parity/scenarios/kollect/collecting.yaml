@@ -17,7 +17,6 @@ spec:
     - {name: env, path: "$.spec.template.spec.containers[0].env", optional: true}
     - {name: third, path: "$.spec.template.spec.containers[2].name", optional: true}
     - {name: absent, path: $.spec.nothing.here}
-    - {name: bare, path: spec.replicas}
     - {name: count, path: "cel:size(object.spec.template.spec.containers)"}
     - {name: names, path: "cel:object.spec.template.spec.containers.map(c, c.name)"}
     - {name: scaled, path: "cel:object.spec.replicas > 1 ? 'many' : 'one'"}
@@ -34,7 +33,7 @@ spec:
   attributes:
     - {name: "null", path: "cel:null"}
     - {name: year, path: "cel:timestamp(object.spec.since).getFullYear()"}
-    - {name: since, path: "cel:timestamp(object.spec.since)"}
+    - {name: since, path: "cel:timestamp(0) + duration('1.5s')"}
     - {name: wait, path: "cel:duration('90m')"}
     - {name: bytes, path: "cel:bytes(object.metadata.name)"}
     - {name: unsigned, path: "cel:7u"}
@@ -103,7 +102,13 @@ kind: KollectProfile
 metadata: {name: images, namespace: lab}
 spec:
   targetGVK: {group: apps, version: v1, kind: Deployment}
-  attributes: [{name: image, path: "$.spec.template.spec.containers[0].image"}]
+  attributes:
+    - {name: image, path: "$.spec.template.spec.containers[0].image"}
+    # These differ on purpose, so they go only to Postgres, where values are compared one by one.
+    - {name: bare, path: spec.replicas}
+    - {name: env, path: "$.spec.template.spec.containers[-1].env"}
+    - {name: big, path: "cel:9007199254740993"}
+    - {name: zoned, path: "cel:timestamp('2020-01-01T00:00:00+02:00')"}
 ---
 apiVersion: kollect.dev/v1alpha1
 kind: KollectTarget

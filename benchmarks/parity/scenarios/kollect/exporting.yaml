@@ -17,12 +17,19 @@ spec: {type: postgres, cluster: prod, postgres: {databaseRef: {name: sinks}, tab
 apiVersion: kollect.dev/v1alpha1
 kind: KollectDatabaseSink
 metadata: {name: table, namespace: lab}
-spec: {type: postgres, postgres: {databaseRef: {name: sinks, namespace: portal}, table: items}}
+spec: {type: postgres, postgres: {databaseRef: {name: sinks, namespace: portal}, table: lab}}
 ---
+# Kollect fails if two exports create one table at once.
+apiVersion: kollect.dev/v1alpha1
+kind: KollectDatabaseSink
+metadata: {name: fleet, namespace: portal}
+spec: {type: postgres, postgres: {databaseRef: {name: sinks}, table: fleet}}
+---
+# Without a layout, Kollect writes a tree here if the gadgets are the first rows to arrive.
 apiVersion: kollect.dev/v1alpha1
 kind: KollectSnapshotSink
 metadata: {name: document, namespace: portal}
-spec: {type: git, endpoint: "@GIT_URL@", secretRef: {name: sinks}}
+spec: {type: git, endpoint: "@GIT_URL@", secretRef: {name: sinks}, layout: {mode: document}}
 ---
 apiVersion: kollect.dev/v1alpha1
 kind: KollectSnapshotSink
@@ -34,6 +41,7 @@ spec:
   cluster: prod
   pathTemplate: "{cluster}/{namespace}/{name}{extension}"
   serialization: {format: json}
+  layout: {mode: document}
   git:
     branch: json
     author: {name: Zoë, email: zoe@example.com}
@@ -50,6 +58,7 @@ spec:
   connectionTest: false
   secretRef: {name: sinks}
   serialization: {format: ndjson}
+  layout: {mode: document}
 ---
 apiVersion: kollect.dev/v1alpha1
 kind: KollectSnapshotSink
@@ -104,7 +113,7 @@ apiVersion: kollect.dev/v1alpha1
 kind: KollectInventory
 metadata: {name: everything, namespace: portal}
 spec:
-  exportMinInterval: 1h
+  exportMinInterval: 1h0m0s
   databaseSinkRefs: [{name: table}]
   snapshotSinkRefs:
     [{name: document}, {name: json}, {name: lines}, {name: tree}, {name: split}, {name: bucket}]
@@ -113,18 +122,18 @@ spec:
 apiVersion: kollect.dev/v1alpha1
 kind: KollectInventory
 metadata: {name: manifests, namespace: gitops}
-spec: {exportMinInterval: 1h, snapshotSinkRefs: [{name: manifests}]}
+spec: {exportMinInterval: 1h0m0s, snapshotSinkRefs: [{name: manifests}]}
 ---
 apiVersion: kollect.dev/v1alpha1
 kind: KollectInventory
 metadata: {name: volunteers, namespace: lab}
-spec: {exportMinInterval: 1h, databaseSinkRefs: [{name: table}]}
+spec: {exportMinInterval: 1h0m0s, databaseSinkRefs: [{name: table}]}
 ---
 apiVersion: kollect.dev/v1alpha1
 kind: KollectClusterInventory
 metadata: {name: fleet}
 spec:
-  exportMinInterval: 1h
+  exportMinInterval: 1h0m0s
   namespaceSelector: {matchLabels: {team: shop}}
   sinkNamespace: portal
-  databaseSinkRefs: [{name: table}]
+  databaseSinkRefs: [{name: fleet}]

@@ -30,9 +30,8 @@ spec:
           resources: {requests: {cpu: 0.5, memory: 1Gi}}
           env:
             - {name: MODE, value: "on"}
-            - {name: DB_PASSWORD, value: hunter2}
             - {name: KEY, valueFrom: {secretKeyRef: {name: keys, key: a}}}
-        - {name: proxy, image: "proxy:2"}
+        - {name: proxy, image: "proxy:2", env: [{name: DB_PASSWORD, value: hunter2}]}
 ---
 apiVersion: apps/v1
 kind: Deployment
@@ -60,7 +59,7 @@ apiVersion: example.com/v1
 kind: Gadget
 metadata: {name: odd.one, namespace: shop, labels: {tier: web}}
 spec:
-  numbers: [0, -1, 9007199254740993, 0.5, 1.0e+21, 1.0e-7, 123456789.125, 2.0]
+  numbers: [0, -1, 9007199254740991, 0.5, 1.0e+21, 1.0e-7, 123456789.125, 2.0]
   words: ["", "true", "no", "null", "~", "1e3", "0x1F", "1_000", "012", "2026-01-01", "1:30", "- a", "a: b",
     "#c", " padded ", "<&>", "é🚀", "a\u2028b", "tab\there", "'", '"', "@at", "*"]
   texts:
