@@ -12,7 +12,7 @@ kinds:
   - [networking.k8s.io/v1, NetworkPolicy]
   - [example.com/v1, Gadget]
 prepare: |
-  kubectl apply -f gadget-crd.yaml
+  kubectl apply -f ../gadget-crd.yaml
   kubectl wait --for=condition=Established crd --all
 steps:
   create: kubectl apply -f sources.yaml
