@@ -24,3 +24,5 @@ intended:
   The switch writes each replica once, and keys its digest with the source's uid:
     - '^\[switch\] audit: 1 x patch \w+ [abc]/'
     - '^\[switch\] .*/source-hash: '
+  An object that is overwritten keeps its own last-applied-configuration:
+    - 'ConfigMap a/taken \S+/last-applied-configuration: '
