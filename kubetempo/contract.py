@@ -39,6 +39,17 @@ def subjects(hints: Iterable[Hint]) -> set[str]:
     return {entry.partition("@")[0] for entry in hints}
 
 
+def newest(versions: Iterable[str]) -> str:
+    """The latest of some versions of one kind. It is empty if any of them is not a number."""
+    versions = list(versions)
+    are_numbers = all(each.isdecimal() and len(each) < 20 for each in versions)
+    return max(versions, key=int, default="") if are_numbers else ""
+
+
+def version_in(entry: Hint) -> str:
+    return entry.partition("@")[2]
+
+
 def captioned(activity: str, caption: str) -> str:
     """A name to call a local activity by. The UI's timeline shows that, and not its summary."""
     return f"{activity}: {caption}"
@@ -151,6 +162,8 @@ class FanOut:
 
     source_version: str = ""
     """Every replica has been settled for this version, so a later pass may be partial."""
+    newest_version: str = ""
+    """A list that is no older shows all that the passes so far have read and written."""
     wide: bool = False
     more_refusals: bool = False
     """The outcome had no room for all refusals, at some time since the last full pass."""

@@ -20,8 +20,10 @@ from kubetempo.contract import (
     PassRequest,
     State,
     hint,
+    newest,
     shortened,
     subjects,
+    version_in,
 )
 from kubetempo.kube.client import Place
 from kubetempo.problems import Problem
@@ -58,7 +60,7 @@ class ReplicationActivities:
             source = None  # another source's replica has taken its place
         only = _few_namespaces(request, source)
         try:
-            outcome = await self._replicate(place, source, only, previous, narrow)
+            outcome = await self._replicate(place, source, only, request, narrow)
         except TooWide:
             return Outcome(State.READY, HANDED_OVER, "too many namespaces for a local activity")
         except Problem as problem:
@@ -73,9 +75,10 @@ class ReplicationActivities:
         place: Place,
         source: Object | None,
         only: set[str] | None,
-        previous: Outcome | None,
+        request: PassRequest,
         narrow: bool,
     ) -> Outcome:
+        previous = request.previous
         suspended = source and annotations_of(source).get(marks.SUSPEND) == "true"
         if source and suspended and is_source(source):
             return Outcome.suspended()
@@ -91,11 +94,15 @@ class ReplicationActivities:
             replicas.tally.refusals.update(standing)
             await survey.visit(only)
         else:
-            await survey.visit_all()
+            await survey.visit_all(_recent_enough(request, source))
         outcome = replicas.tally.outcome("Replicated", f"replicas of {place}")
         if source and is_source(source):
+            versions = [version_of(source), *map(version_in, outcome.seen)]
             outcome.fan_out = FanOut(
                 source_version=version_of(source),
+                newest_version=newest(
+                    versions if only is None else [*versions, known.newest_version]
+                ),
                 wide=known.wide or survey.wide,
                 more_refusals=known.more_refusals or len(replicas.tally.refusals) > MAX_REFUSALS,
                 missing_keys=_describe_missing_keys(source),
@@ -121,6 +128,19 @@ def _few_namespaces(request: PassRequest, source: Object | None) -> set[str] | N
     # Retried refusals are listed first. So while a listed one is left standing, those that had
     # no room wait for a watch as well, and the outcome cannot pass for a success.
     return None if previous.fan_out.more_refusals and previous.refusals.keys() <= few else few
+
+
+def _recent_enough(request: PassRequest, source: Object | None) -> str:
+    """How old a list of the replicas may be. Only a mere edit of a healthy source allows any age.
+
+    What such a list misses, a hint has yet to report, and no write rests on it unconditionally.
+    """
+    previous, changed = request.previous, subjects(request.hints or ())
+    if not (source and is_source(source) and changed == {"source"}):
+        return ""
+    if not previous or previous.state is not State.READY:
+        return ""
+    return newest([version_of(source), previous.fan_out.newest_version])
 
 
 async def _tell(

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Collection
+from dataclasses import replace
 
 from activities.replication.replicas import ReplicaSet, Site
 from kubetempo.api.objects import NAMESPACE, Object, is_terminating, name_of, namespace_of
@@ -28,10 +29,11 @@ class Survey:
         namespaces, _ = await asyncio.gather(self._read_namespaces(names), self._replicas.prepare())
         await for_each((Site(name, namespaces.get(name)) for name in names), self._replicas.settle)
 
-    async def visit_all(self) -> None:
+    async def visit_all(self, not_older_than: str) -> None:
         """Settle every target, and every namespace that holds an object of the source's name."""
         source, targets = self._replicas.source, self._replicas.targets
-        pages = Selection(self._home, source.resource, name=source.name).pages()
+        named = Selection(self._home, source.resource, name=source.name)
+        pages = replace(named, not_older_than=not_older_than).pages()
         namespaces, page, _ = await asyncio.gather(
             self._find_namespaces(), anext(pages), self._replicas.prepare()
         )

@@ -137,12 +137,18 @@ class Selection:
     metadata_only: bool = False
     fields: str = ""
     """A field selector, for what is not the name."""
+    not_older_than: str = ""
+    """A version. With one, a server lists from its cache, and need not read every object."""
 
     async def pages(self) -> AsyncIterator[Object]:
         """List in pages that shrink when objects are large, so that memory stays bounded."""
         limit, position = _FIRST_PAGE_ITEMS, ""
         while True:
-            request = self._request("list", {"limit": str(limit), "continue": position})
+            query = {"limit": str(limit), "continue": position}
+            if self.not_older_than and not position:
+                query["resourceVersion"] = self.not_older_than
+                query["resourceVersionMatch"] = "NotOlderThan"
+            request = self._request("list", query)
             request.max_bytes = _PAGE_BYTES if limit > 1 else MAX_OBJECT_BYTES
             try:
                 page = await self.client.call(self.resource, request)

@@ -162,14 +162,17 @@ async def test_loopback_is_refused_in_a_pod(remote, far, monkeypatch, host):
             await read(remotes.client(as_secret(kubeconfig), "value"), far)
 
 
-async def test_pages_shrink_for_large_objects_and_miss_none(remote, far):
+@pytest.mark.parametrize("cached", [False, True])
+async def test_pages_shrink_for_large_objects_and_miss_none(remote, far, cached):
     names = {f"big-{n}" for n in range(30)}
     for name in names:
-        await far.create("ConfigMap", name, {"labels": {"big": "yes"}}, data={"k": "x" * 200_000})
+        last = await far.create(
+            "ConfigMap", name, {"labels": {"big": "yes"}}, data={"k": "x" * 200_000}
+        )
     resource = await remote.admin.discovery.resolve(CONFIG_MAP)
-    pages = [
-        page async for page in Selection(remote.admin, resource, far.name, labels="big").pages()
-    ]
+    floor = last["metadata"]["resourceVersion"] if cached else ""
+    big = Selection(remote.admin, resource, far.name, labels="big", not_older_than=floor)
+    pages = [page async for page in big.pages()]
     assert sorted(item["metadata"]["name"] for page in pages for item in page["items"]) == sorted(
         names
     )

@@ -248,3 +248,16 @@ async def test_a_forged_replica_draws_no_event_on_the_object_that_it_names(ns, t
     await there.create("ConfigMap", "shared", forged)
     await bystander.workflow.state("COMPLETED")
     assert await ns.events("shared") == []
+
+
+async def test_edits_that_come_back_to_an_old_value_end_there(ns, there, source):
+    """A list from before our last write would make the replica look up to date."""
+    shared = await source(ns, there, data={"k": "old"})
+    for turn in range(15):
+        await shared.patch(data={"k": str(turn)})
+        await there.has("ConfigMap", "shared", data={"k": str(turn)})
+        await shared.patch(data={"k": "other"})
+        await shared.patch(data={"k": str(turn)})
+    await shared.patch(data={"k": "old"})
+    await there.has("ConfigMap", "shared", data={"k": "old"})
+    assert (await shared.workflow.resync()).counts == {"unchanged": 1}
