@@ -80,7 +80,7 @@ def serve(
         int, Option(min=1, help="How many wide fan-outs a worker runs at once.")
     ] = 2,
     cached_workflows: Annotated[
-        int, Option(min=50, help="How many workflows a worker keeps in memory.")
+        int, Option(min=100, help="How many workflows a worker keeps in memory.")
     ] = CACHED_WORKFLOWS,
     log_level: Annotated[
         str, Option(envvar=["KUBETEMPO_LOG", "SINKER_LOG"], help="A level, or LOGGER=LEVEL pairs.")

@@ -42,12 +42,6 @@ from workers.options import CACHED_WORKFLOWS
 
 log = structlog.get_logger(__name__)
 
-# A few passes at a time keep each of them short. But passes that wait on a dead cluster must
-# not shut out the rest, so more are let in at a steady rate while there is CPU to spare.
-_PASS_SLOTS = ResourceBasedSlotConfig(
-    minimum_slots=32, maximum_slots=2_000, ramp_throttle=timedelta(milliseconds=20)
-)
-
 _adapter: Callable[[type], TypeAdapter[Any]] = cache(TypeAdapter)
 
 
@@ -109,9 +103,7 @@ def new_worker(
         workflow_runner=UnsandboxedWorkflowRunner(),
         max_cached_workflows=cached_workflows,
         tuner=WorkerTuner.create_composite(
-            workflow_supplier=ResourceBasedSlotSupplier(
-                _PASS_SLOTS, ResourceBasedTunerConfig(target_memory_usage=1, target_cpu_usage=1)
-            ),
+            workflow_supplier=_pass_slots(cached_workflows),
             local_activity_supplier=FixedSizeSlotSupplier(2_000),
             activity_supplier=FixedSizeSlotSupplier(long_activities),
             nexus_supplier=FixedSizeSlotSupplier(1),
@@ -120,6 +112,21 @@ def new_worker(
         max_heartbeat_throttle_interval=timedelta(seconds=2),
         graceful_shutdown_timeout=timedelta(seconds=5),
     )
+
+
+def _pass_slots(cached_workflows: int) -> ResourceBasedSlotSupplier:
+    """A few passes at a time keep each of them short.
+
+    But passes that wait on a dead cluster must not shut out the rest, so more are let in at a
+    steady rate while there is CPU to spare.
+    """
+    slots = ResourceBasedSlotConfig(
+        minimum_slots=32,
+        maximum_slots=cached_workflows // 2,  # a cache full of them would evict one in mid-pass
+        ramp_throttle=timedelta(milliseconds=20),
+    )
+    limits = ResourceBasedTunerConfig(target_memory_usage=1, target_cpu_usage=1)
+    return ResourceBasedSlotSupplier(slots, limits)
 
 
 def _by_caption(activities: Sequence[Callable[..., Any]], search: Search) -> Callable[..., Any]:
