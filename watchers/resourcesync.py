@@ -29,6 +29,7 @@ class SyncWatcher:
         self._graph = context.syncs.graph
         self._following = Following(context.watches, self._notify)
         self._chores = Chores(self._connect, tasks)
+        self._writes_due: set[Key] = set()
         # Syncs that share a Secret come in a row, and need it read only once.
         self._secrets: TTLCache[tuple[Scope, str], Object] = TTLCache(maxsize=16, ttl=5)
         context.syncs.observers.append(self._sync_changed)
@@ -54,6 +55,7 @@ class SyncWatcher:
         if _identity(before) != _identity(after):
             if before:
                 self._signals.forget(key)
+                self._writes_due.discard(key)
             self._following.replace(key, {})
             if after and after.is_active:
                 self._following.replace(key, dict(self._first_scopes(after)))
@@ -80,7 +82,14 @@ class SyncWatcher:
                 yield role, Scope(home, ref.type, sync.metadata.namespace, ref.name)
 
     def _notify(self, key: Key, subject: str, version: str, news: bool) -> None:
-        self._signals.send(key, hint(subject, version), urgent=news)
+        # After a source, its target's change is most likely our own write. Only a worker can
+        # tell for sure, so it is sent all the same, but behind the changes that are real.
+        is_due = subject == "target" and key in self._writes_due
+        if is_due:
+            self._writes_due.remove(key)
+        elif subject == "source" and news:
+            self._writes_due.add(key)
+        self._signals.send(key, hint(subject, version), urgent=news and not is_due)
         if subject.endswith("kubeconfig"):
             self._chores.add((key, "source" if subject.startswith("source") else "target", version))
 

@@ -11,7 +11,7 @@ import structlog
 from temporalio.client import Client, WorkflowQueryFailedError
 from temporalio.service import RPCError
 
-from kubetempo.contract import Changes, Hint, Key, Start
+from kubetempo.contract import Changes, Hint, Key, Start, newest, version_in
 from kubetempo.echoes import Echoes
 from kubetempo.metrics import SIGNAL_BACKLOG, SIGNALS
 
@@ -26,6 +26,8 @@ _MAX_UNCONFIRMED = 25
 _CONFIRM_TIMEOUT = timedelta(seconds=30)
 _SWEEP_LANES = 2
 _SWEEP_PATIENCE = timedelta(seconds=0.5)  # a pass that hangs must not hold up the sweep
+_BATCH = 32
+_BATCH_PATIENCE = timedelta(seconds=1)  # nor a burst
 
 # For whoever opens a workflow in the Temporal UI.
 _SUMMARY = "kubetempo looks after the Kubernetes object that the workflow id names."
@@ -47,6 +49,9 @@ class Signals:
         self._sweep: asyncio.PriorityQueue[tuple[int, int, Key]] = asyncio.PriorityQueue()
         self._arrivals = count()
         self._failing = False
+        self._pacing = asyncio.Lock()
+        self._turns = count(1)
+        self._milestone: asyncio.Task[None] | None = None
         SIGNAL_BACKLOG.set_function(lambda: len(self._owed.keys() | self._deliveries))
         for _ in range(_SWEEP_LANES):
             tasks.create_task(self._run_sweep())
@@ -106,6 +111,17 @@ class Signals:
         del self._deliveries[key]
         return sent
 
+    async def _keep_pace(self, key: Key) -> None:
+        """Keep a burst at most two batches ahead of the workers.
+
+        A task that waits long in Temporal loses its tie to a worker, and then needs a replay.
+        """
+        async with self._pacing:
+            if len(self._deliveries) > _BATCH and next(self._turns) % _BATCH == 0:
+                if self._milestone:
+                    await self._milestone
+                self._milestone = self._tasks.create_task(self._confirm(key, _BATCH_PATIENCE))
+
     async def _signal(
         self, key: Key, hints: list[Hint] | None, noticed_at: datetime | None
     ) -> bool:
@@ -124,6 +140,7 @@ class Signals:
                     start_signal_args=[hints, noticed_at] if hints or noticed_at else [],
                     rpc_timeout=_RPC_TIMEOUT,
                 )
+                await self._keep_pace(key)
         except RPCError as error:
             failed.inc()
             if not self._failing:
@@ -144,5 +161,4 @@ class Signals:
 
 def _recency(hint: Hint | None) -> int:
     """Versions grow, so a sweep by them comes first to what changed while nobody watched."""
-    version = (hint or "").partition("@")[2]
-    return int(version) if version.isdecimal() and len(version) < 20 else 0
+    return int(newest([version_in(hint or "")]) or 0)

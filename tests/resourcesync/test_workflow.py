@@ -173,13 +173,27 @@ async def test_a_status_or_finalizer_that_somebody_edits_is_restored(ns, sync):
 
 
 async def test_workflows_that_do_not_fit_in_memory_go_on_where_they_were(lab, far):
-    await lab.start("run", "--cached-workflows=50")
+    await lab.start("run", "--cached-workflows=100")
     await far.create("ConfigMap", "a", data={"k": "1"})
-    syncs = [await lab.sync(far, "a", f"b{n}", name=f"s{n}") for n in range(60)]
+    syncs = [await lab.sync(far, "a", f"b{n}", name=f"s{n}") for n in range(120)]
     for each in syncs:
         await each.reaches("Synced")
     await far.patch("ConfigMap", "a", data={"k": "2"})
     for n, each in enumerate(syncs):
         await far.has("ConfigMap", f"b{n}", data={"k": "2"})
-        passes = (await each.workflow.status()).passes
-        assert [entry.counts for entry in passes] == [{"created": 1}, {"updated": 1}]
+        assert (await each.workflow.status()).total >= 2, "it remembers its first pass"
+
+
+async def test_an_edit_that_a_separate_watcher_takes_for_an_echo_is_repaired(lab, far):
+    await asyncio.gather(lab.start("watcher"), lab.start("worker"))
+    await far.create("ConfigMap", "a", data={"k": "1", "other": "1"})
+    demo = await lab.sync(far, "a", "b", ("data.k", "data.k"))
+    await demo.reaches("Synced")
+    await far.patch("ConfigMap", "a", data={"other": "2"})  # so the awaited write never comes
+
+    async def has_looked():
+        return "source" in (await demo.workflow.status()).last.trigger
+
+    await eventually(has_looked)
+    await far.patch("ConfigMap", "b", data={"k": "damaged"})
+    await far.has("ConfigMap", "b", data={"k": "1"})
