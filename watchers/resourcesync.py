@@ -84,7 +84,7 @@ class SyncWatcher:
     def _notify(self, key: Key, subject: str, version: str, news: bool) -> None:
         # After a source, its target's change is most likely our own write. Only a worker can
         # tell for sure, so it is sent all the same, but behind the changes that are real.
-        is_due = subject == "target" and key in self._writes_due
+        is_due = subject == "target" and key in self._writes_due and version.isdecimal()
         if is_due:
             self._writes_due.remove(key)
         elif subject == "source" and news:
