@@ -42,6 +42,9 @@ steps:
     kubectl -n dev patch sharekube staging --type=merge -p '{"spec": {"ttl": "1s"}}'
   delete: |
     kubectl -n dev delete sharekubes --all --timeout=60s
+    # ShareKube leaves these to the garbage collector, which is slow to learn of a new CRD.
+    role=sharekube-restricted-source
+    kubectl -n dev wait --for=delete --timeout=90s role/$role rolebinding/$role-binding
 intended:
   A new copy is cleaned of tracking metadata, and one that is taken over stays as it is:
     - '^\[original.*/(last-applied-configuration|release-name|managed-by): .* -> absent'
