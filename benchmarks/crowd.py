@@ -40,10 +40,11 @@ async def _play(contender: Contender) -> AsyncIterator[Row]:
                 scattered = _scattered()
                 at_rest = await in_turns([syncer], 100, lambda s: s.edit([next(scattered)]))
                 yield Row(f"One edit among {_SYNCS:,} syncs", at_rest)
-            if name == OURS:
-                words = ["status", "-n", NAMESPACE, f"--temporal-address={bench.temporal_address}"]
-                last = f"resourcesync/{NAMESPACE}/{_NAMES[-1]}"
-                yield await race(bench, f"`status`, {_SYNCS:,} syncs", words, last, "resourcesyncs")
+            if name != OURS:
+                return  # a restarted Sinker asks for all at once, and is refused for minutes
+            words = ["status", "-n", NAMESPACE, f"--temporal-address={bench.temporal_address}"]
+            last = f"resourcesync/{NAMESPACE}/{_NAMES[-1]}"
+            yield await race(bench, f"`status`, {_SYNCS:,} syncs", words, last, "resourcesyncs")
         await bench.settle()
         mark = bench.audit.mark()
         async with (

@@ -13,8 +13,8 @@ from kubetempo.api import marks
 from kubetempo.api.objects import SECRET, Kind, Object
 
 HOME = "platform"
-PREFIX = "team-"
-"""Every target's name begins with it."""
+PREFIX = "app-"
+"""Of every target's name. It sorts before `HOME`, or a restarted peer misses its own replicas."""
 
 _CLUSTER_SECRET = Kind("clustersecret.io/v1", "ClusterSecret")
 _CLUSTER_SECRET_DEFINITION: Object = {
