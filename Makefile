@@ -24,7 +24,7 @@ lint: $(READY)  ## Check style, types, import direction and the generated manife
 	$(BIN)/kubetempo manifests | diff -u deploy/manifests/crds.yaml -
 	$(BIN)/kubetempo manifests --rbac | diff -u deploy/manifests/rbac.yaml -
 
-bench: $(READY)  ## Measure kubetempo against the bare API server and Temporal
+bench: $(READY)  ## Measure kubetempo against the bare servers, and peers: ARGS="--sinker PATH"
 	@exec $(BIN)/python -m benchmarks $(ARGS)
 
 manifests: $(READY)  ## Regenerate the generated files under deploy
