@@ -31,11 +31,13 @@ class Entrant:
     bench: Bench
     process: Process
 
+    @property
+    def processes(self) -> list[Process]:
+        """Its Temporal counts too, since a peer needs none."""
+        return [self.process, *filter(None, [self.bench.temporal])]
+
     def memory(self) -> Figure:
-        """What its process holds, and as a note what its Temporal does."""
-        temporal = self.bench.temporal
-        note = f"and {_resident(temporal):.0f} in Temporal" if temporal else ""
-        return Figure([_resident(self.process)], "MiB", note)
+        return in_all([*map(_resident, self.processes)], "MiB")
 
 
 class _Named(Protocol):
@@ -80,6 +82,12 @@ async def in_turns(
                 times[entrant.name].append(await work(entrant))
                 await (rest(entrant) if rest else asyncio.sleep(_THINK_SECONDS))
     return {name: Figure(series) for name, series in times.items()}
+
+
+def in_all(uses: list[float], unit: str) -> Figure:
+    """The sum of what an entrant's `processes` use."""
+    note = "".join(f"of which Temporal {Figure([use], '')}" for use in uses[1:])
+    return Figure([sum(uses)], unit, note)
 
 
 def _resident(process: Process) -> float:

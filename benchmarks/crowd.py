@@ -4,10 +4,11 @@ import asyncio
 import time
 from collections import defaultdict
 from collections.abc import AsyncIterator, Iterator
+from operator import sub
 
 from benchmarks.bench import cpu_seconds
 from benchmarks.commands import race
-from benchmarks.contenders import KUBETEMPO, Contender, Entrant, in_turns
+from benchmarks.contenders import KUBETEMPO, Contender, Entrant, in_all, in_turns
 from benchmarks.peers import SINKER, Programs, given
 from benchmarks.results import OURS, Figure, Row
 from benchmarks.syncs import NAMESPACE, Syncer, syncing
@@ -61,14 +62,10 @@ def _scattered() -> Iterator[str]:
 
 
 async def _idle(entrant: Entrant) -> Figure:
-    processes = [entrant.process, *filter(None, [entrant.bench.temporal])]
-    before = [cpu_seconds(process) for process in processes]
+    before = [*map(cpu_seconds, entrant.processes)]
     await asyncio.sleep(_IDLE_SECONDS)
-    own, *temporal = (
-        (cpu_seconds(process) - used) / _IDLE_SECONDS * 100
-        for process, used in zip(processes, before, strict=True)
-    )
-    return Figure([own], "% of a core", "".join(f"and {each:.1f} in Temporal" for each in temporal))
+    used = map(sub, map(cpu_seconds, entrant.processes), before)
+    return in_all([seconds / _IDLE_SECONDS * 100 for seconds in used], "% of a core")
 
 
 async def _sweep(syncer: Syncer, began_at: int) -> AsyncIterator[Row]:
