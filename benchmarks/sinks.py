@@ -10,12 +10,12 @@ from uuid import uuid4
 
 import nats
 from aiokafka import AIOKafkaProducer
-from obstore.store import S3Store
 
 from activities.sinks.base import Export, Settings, Sink
 from activities.sinks.kafka import KafkaSink
 from activities.sinks.nats import NatsSink
 from activities.sinks.s3 import S3Sink
+from benchmarks.buckets import open_bucket
 from benchmarks.peers import Programs
 from benchmarks.results import Row, compared
 from kubetempo.api.kollect.sinks import EventSinkSpec, SnapshotSinkSpec
@@ -69,13 +69,7 @@ async def _s3(folder: Path, snapshots: list[Snapshot]) -> AsyncIterator[Row]:
         spec = SnapshotSinkSpec(type="s3", endpoint=f"{server.url}/{BUCKET}")
         secret = {"accessKeyID": b"writer", "secretAccessKey": server.secret_key.encode()}
         sink = S3Sink(Settings("bench", spec, Egress(), secret))
-        store = S3Store(
-            BUCKET,
-            endpoint=server.url,
-            access_key_id="writer",
-            secret_access_key=server.secret_key,
-            client_options={"allow_http": True},
-        )
+        store = open_bucket(server, "writer")
         send = partial(store.put_async, "bare.json", use_multipart=False)
         for rows in snapshots:
             body = b"".join(envelope(rows, 1, datetime.now(UTC)))

@@ -12,8 +12,8 @@ import asyncpg
 import nats
 from aiokafka import AIOKafkaConsumer
 from aiokafka.admin import AIOKafkaAdminClient, NewTopic
-from obstore.store import S3Store
 
+from benchmarks.buckets import open_bucket
 from benchmarks.parity.scenario import Scenario, Server
 from kubetempo.api.objects import Kind, Object, name_of, namespace_of
 from kubetempo.kube.client import Client, Selection
@@ -121,13 +121,7 @@ async def _s3(folder: Path, _: Scenario) -> AsyncIterator[Source]:
         return found
 
     async with local_s3(folder) as server:
-        store = S3Store(
-            BUCKET,
-            endpoint=server.url,
-            access_key_id="reader",
-            secret_access_key=server.secret_key,
-            client_options={"allow_http": True},
-        )
+        store = open_bucket(server, "reader")
         yield Source({"S3_URL": f"{server.url}/{BUCKET}", "S3_KEY": server.secret_key}, read)
 
 
