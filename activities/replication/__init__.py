@@ -131,7 +131,7 @@ def _few_namespaces(request: PassRequest, source: Object | None) -> set[str] | N
 
 
 def _recent_enough(request: PassRequest, source: Object | None) -> str:
-    """How old a list of the replicas may be. Only a mere edit of a healthy source allows any age.
+    """The version that a cached list of the replicas must have. Empty if a cache will not do.
 
     What such a list misses, a hint has yet to report, and no write rests on it unconditionally.
     """

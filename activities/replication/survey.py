@@ -2,7 +2,6 @@
 
 import asyncio
 from collections.abc import Collection
-from dataclasses import replace
 
 from activities.replication.replicas import ReplicaSet, Site
 from kubetempo.api.objects import NAMESPACE, Object, is_terminating, name_of, namespace_of
@@ -32,8 +31,9 @@ class Survey:
     async def visit_all(self, not_older_than: str) -> None:
         """Settle every target, and every namespace that holds an object of the source's name."""
         source, targets = self._replicas.source, self._replicas.targets
-        named = Selection(self._home, source.resource, name=source.name)
-        pages = replace(named, not_older_than=not_older_than).pages()
+        pages = Selection(
+            self._home, source.resource, name=source.name, not_older_than=not_older_than
+        ).pages()
         namespaces, page, _ = await asyncio.gather(
             self._find_namespaces(), anext(pages), self._replicas.prepare()
         )
